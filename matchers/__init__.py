@@ -1,0 +1,1 @@
+"""The bundled matchers. `radiosim` finds them through entry points, as it finds any others."""

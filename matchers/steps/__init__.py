@@ -1,0 +1,1 @@
+"""Steps that compose with any matcher."""

@@ -1,0 +1,3 @@
+from radiosim.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Calls that join several packages, one for each command that needs more than one."""

@@ -1,0 +1,36 @@
+"""The `radiosim` command. Each command imports what it uses only when it runs."""
+
+import logging
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from radiosim.common.errors import InputError
+
+app = typer.Typer(
+    help="Simulate indoor Wi-Fi with failing access points, and compare positioning methods.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for _name in (
+    "plans", "simulations", "data", "models", "benchmarks", "tuning", "health", "drawings",
+    "calibration", "placement", "servers", "starters",
+):  # fmt: skip
+    if find_spec(f"radiosim.cli.{_name}"):
+        app.add_typer(import_module(f"radiosim.cli.{_name}").commands)
+
+
+def main() -> None:
+    """Run a command. Bad input and failed reads or writes exit with status 2."""
+    log = logging.getLogger("radiosim")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="radiosim")
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

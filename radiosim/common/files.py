@@ -1,0 +1,52 @@
+"""Finding input files, and writing output files whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from radiosim.common.errors import InputError, choices
+
+PathLike = str | os.PathLike[str]
+Shelf = Literal["floorplans", "experiments"]
+
+
+def bundled(shelf: Shelf) -> dict[str, Path]:
+    """The YAML files that ship with the product, by name."""
+    package = Path(__file__).parents[1]
+    # A wheel holds the folders inside the package; a checkout holds them beside it.
+    folder = package / shelf if (package / shelf).is_dir() else package.parent / shelf
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def find(name: PathLike, *shelves: Shelf, beside: Path | None = None) -> Path:
+    """The file at `name` (relative to the folder `beside`), else the bundled one so named."""
+    path = (beside or Path()) / Path(name).expanduser()
+    if path.is_file():
+        return path
+    known = {stem: file for shelf in shelves for stem, file in bundled(shelf).items()}
+    if os.fspath(name) in known:
+        return known[os.fspath(name)]
+    problem = "is a folder, not a file" if path.is_dir() else "no such file"
+    if known:
+        problem += f", and not a bundled name ({choices(name, known)})"
+    raise InputError(f"{path}: {problem}")
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path}: is not a regular file, so it cannot be replaced")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{secrets.token_hex(4)}-{target.name}")
+    try:
+        yield scratch
+        if target.exists():
+            scratch.chmod(target.stat().st_mode)
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)

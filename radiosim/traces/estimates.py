@@ -1,0 +1,61 @@
+"""`Estimates`: where a matcher says each scan was taken."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.traces.table import Rows, Table
+from radiosim.traces.trace import Trace
+
+_NUMBERS = ("x", "y", "floor", "radius_m")
+_TEXTS = ("label", "building", "reason")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Estimates(Table):
+    """One row per scan; every column is (scans,) or None.
+
+    `radius_m` holds the truth with 90% confidence. A row with a `reason` is unknown.
+    """
+
+    x: NDArray[np.float64] | None = None
+    y: NDArray[np.float64] | None = None
+    floor: NDArray[np.float64] | None = None
+    label: NDArray[np.object_] | None = None
+    radius_m: NDArray[np.float64] | None = None
+    reason: NDArray[np.object_] | None = None
+    building: NDArray[np.object_] | None = None
+
+    def __post_init__(self) -> None:
+        self._conform(len(self), _NUMBERS, _TEXTS)
+
+    def __len__(self) -> int:
+        for name in (*_NUMBERS, *_TEXTS):
+            if (column := getattr(self, name)) is not None:
+                return len(column)
+        raise ValueError("estimates need at least one of x and y, label or reason")
+
+    @classmethod
+    def at(cls, survey: Trace, rows: Rows) -> Self:
+        """Estimates that are the true places of the given survey rows."""
+        truth = {name: getattr(survey, name) for name in ("x", "y", "floor", "label", "building")}
+        return cls(**{name: column[rows] for name, column in truth.items() if column is not None})
+
+    @property
+    def answered(self) -> NDArray[np.bool_]:
+        """Which rows are not unknown."""
+        return np.ones(len(self), bool) if self.reason is None else self.reason == ""
+
+    def unknown_where(self, unknown: NDArray[np.bool_], reason: str) -> Self:
+        """A copy in which the marked rows hold nothing but `reason`."""
+        if not unknown.any():
+            return self
+        blanked = {
+            name: np.where(unknown, "" if name in _TEXTS else np.nan, column)
+            for name, column in self.columns().items()
+        }
+        reasons = np.full(len(self), "", object) if self.reason is None else self.reason.copy()
+        reasons[unknown] = reason
+        return self.replace(**blanked | {"reason": reasons})

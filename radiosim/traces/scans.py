@@ -1,0 +1,88 @@
+"""`Scans`: what receivers heard, with no way to hold the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.traces.table import Table
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Readings(Table):
+    """The columns that `Scans` and `Trace` share.
+
+    `rssi_dbm` is (scans, access points), float32, with NaN for "not heard". Other columns are
+    (scans,) or None. Numbers are float64 with NaN for missing; text is str with "" for missing.
+    Rows with the same `device` and non-empty `sequence` form one walk.
+    """
+
+    ap_ids: tuple[str, ...]
+    rssi_dbm: NDArray[np.float32]
+    time_s: NDArray[np.float64] | None = None
+    device: NDArray[np.object_] | None = None
+    sequence: NDArray[np.object_] | None = None
+    step_m: NDArray[np.float64] | None = None
+    heading_deg: NDArray[np.float64] | None = None
+
+    def __post_init__(self) -> None:
+        rssi_dbm = np.asarray(self.rssi_dbm, dtype=np.float32)
+        if rssi_dbm.ndim != 2 or rssi_dbm.shape[1] != len(self.ap_ids):
+            raise ValueError(f"rssi_dbm has shape {rssi_dbm.shape}, not (n, {len(self.ap_ids)})")
+        object.__setattr__(self, "ap_ids", tuple(self.ap_ids))
+        object.__setattr__(self, "rssi_dbm", rssi_dbm)
+        self._conform(len(self), ("time_s", "step_m", "heading_deg"), ("device", "sequence"))
+
+    def __len__(self) -> int:
+        return len(self.rssi_dbm)
+
+    def filled(self, unheard_dbm: float = -100.0) -> NDArray[np.float32]:
+        """`rssi_dbm` with a number in place of NaN."""
+        return np.where(np.isnan(self.rssi_dbm), np.float32(unheard_dbm), self.rssi_dbm)
+
+    def heard_any(self) -> NDArray[np.bool_]:
+        """Which scans heard at least one access point, (scans,)."""
+        return ~np.isnan(self.rssi_dbm).all(axis=1)
+
+    def aligned(self, ap_ids: Sequence[str]) -> Self:
+        """The same rows with exactly these access points: absent ones unheard, others dropped."""
+        if tuple(ap_ids) == self.ap_ids:
+            return self
+        column = {ap_id: index for index, ap_id in enumerate(self.ap_ids)}
+        source = np.array([column.get(ap_id, -1) for ap_id in ap_ids], dtype=np.intp)
+        rssi_dbm = np.full((len(self), len(source)), np.nan, np.float32)
+        rssi_dbm[:, source >= 0] = self.rssi_dbm[:, source[source >= 0]]
+        return self.replace(ap_ids=tuple(ap_ids), rssi_dbm=rssi_dbm)
+
+    def walks(self) -> list[NDArray[np.intp]]:
+        """The rows of each walk in time order. Rows in none of them are independent scans."""
+        if self.sequence is None:
+            return []
+        devices = [""] * len(self) if self.device is None else self.device.tolist()
+        members: dict[tuple[str, str], list[int]] = {}
+        for row, walk in enumerate(zip(devices, self.sequence.tolist(), strict=True)):
+            if walk[1]:
+                members.setdefault(walk, []).append(row)
+        walks = [np.array(rows, dtype=np.intp) for rows in members.values()]
+        if self.time_s is None:
+            return walks
+        return [rows[np.argsort(self.time_s[rows], kind="stable")] for rows in walks]
+
+    def independent(self) -> NDArray[np.intp]:
+        """The rows that belong to no walk."""
+        return (
+            np.arange(len(self)) if self.sequence is None else np.flatnonzero(self.sequence == "")
+        )
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        """The rows of all `parts`, over all their access points."""
+        ap_ids = tuple(dict.fromkeys(ap_id for part in parts for ap_id in part.ap_ids))
+        return super().concat([part.aligned(ap_ids) for part in parts])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scans(Readings):
+    """What a matcher is asked to locate."""

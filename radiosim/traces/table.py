@@ -1,0 +1,67 @@
+"""What `Scans`, `Trace` and `Estimates` share: NumPy columns with one row per scan."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = slice | Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
+
+
+def text_column(values: Any) -> NDArray[np.object_]:
+    """Strings as a column. The empty string means "none"."""
+    return np.asarray(values, dtype=object)
+
+
+def missing_like(column: NDArray[Any], rows: int) -> NDArray[Any]:
+    """`rows` missing values of the same kind as `column`."""
+    return np.full(
+        (rows, *column.shape[1:]), "" if column.dtype == object else np.nan, column.dtype
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table:
+    """Every field that holds an array is a column; an absent column is None."""
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The columns that are present, by name."""
+        values = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: value for name, value in values if isinstance(value, np.ndarray)}
+
+    def take(self, rows: Rows) -> Self:
+        """The given rows, in the order given."""
+        return self.replace(**{name: column[rows] for name, column in self.columns().items()})
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return replace(self, **changes)
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        """The rows of all `parts`. A column that only some have is missing in the others."""
+        tables = [part.columns() for part in parts]
+        samples = {name: column for table in tables for name, column in table.items()}
+        sizes = [len(next(iter(table.values()))) for table in tables]
+        joined = {
+            name: np.concatenate(
+                [
+                    table[name] if name in table else missing_like(sample, size)
+                    for table, size in zip(tables, sizes, strict=True)
+                ]
+            )
+            for name, sample in samples.items()
+        }
+        return parts[0].replace(**joined)
+
+    def _conform(self, rows: int, numbers: Sequence[str], texts: Sequence[str]) -> None:
+        """Give the named columns their dtype, and check that each has `rows` rows."""
+        for names, dtype in ((numbers, np.float64), (texts, object)):
+            for name in names:
+                if (value := getattr(self, name)) is not None:
+                    column = np.asarray(value, dtype=dtype)
+                    if column.shape != (rows,):
+                        raise ValueError(f"{name} has shape {column.shape}, not ({rows},)")
+                    object.__setattr__(self, name, column)

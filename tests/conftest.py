@@ -1,0 +1,38 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public measurements."""
+    if not os.environ.get("RADIOSIM_DATA"):
+        pytest.skip("set RADIOSIM_DATA to the folder of public measurements (docs/data-sets.md)")
+    return Path(os.environ["RADIOSIM_DATA"])
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs `radiosim ...` as a process in a scratch folder, and checks its exit status."""
+
+    def run(*args, status=0, **env):
+        done = subprocess.run(
+            [sys.executable, "-m", "radiosim", *map(str, args)],
+            cwd=tmp_path,
+            env=os.environ | env,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
