@@ -1,0 +1,92 @@
+"""Access points, and which side of a wall each one is on."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import shapely
+
+from radiosim.common.errors import choices
+from radiosim.site.schema import AccessPointSpec
+from radiosim.site.storey import Storey
+
+ON_WALL_M = 0.01
+_OFF_WALL_M = 0.05
+_DEFAULT_POWER_DBM = {"wifi": 20.0, "ble": 0.0}
+_COMPASS = ("east", "northeast", "north", "northwest", "west", "southwest", "south", "southeast")
+
+
+@dataclass(frozen=True)
+class AccessPoint:
+    """A transmitter. `height_m` is above its own floor."""
+
+    id: str
+    x: float
+    y: float
+    floor: int = 0
+    height_m: float = 2.5
+    power_dbm: float = _DEFAULT_POWER_DBM["wifi"]
+    frequency_mhz: float = 2437.0
+    kind: Literal["wifi", "ble"] = "wifi"
+
+
+def mount(spec: AccessPointSpec, storey: Storey, ceiling_m: float) -> AccessPoint:
+    """The access point, moved just off any wall that it is on. Raises ValueError if it cannot."""
+    x, y = off_wall(storey, spec.at, spec.facing)
+    height_m = spec.height or min(AccessPoint.height_m, 0.95 * ceiling_m)
+    power_dbm = _DEFAULT_POWER_DBM[spec.kind] if spec.power_dbm is None else spec.power_dbm
+    return AccessPoint(
+        spec.id, x, y, spec.floor, height_m, power_dbm, spec.frequency_mhz, spec.kind
+    )
+
+
+def off_wall(
+    storey: Storey, at: tuple[float, ...], facing: str | tuple[float, ...] | None = None
+) -> tuple[float, float]:
+    """`at` itself, or if it is on a wall, a point beside it: where `facing` says, else walkable."""
+    x, y = at
+    near = storey.wall_tree.query(shapely.Point(at), "dwithin", ON_WALL_M)
+    arms = storey.segments[near].reshape(-1, 2) - at
+    arms = arms[np.hypot(*arms.T) > 2 * ON_WALL_M]
+    if not len(arms):
+        if facing is not None:
+            raise ValueError("facing applies only to an access point on a wall line")
+        return x, y
+    # The walls that meet here divide the circle into sides.
+    angles = sorted(set(np.round(np.arctan2(arms[:, 1], arms[:, 0]), 6).tolist()))
+    sides = list(pairwise([*angles, angles[0] + math.tau]))
+    spots = [
+        (x + _OFF_WALL_M * math.cos((a + b) / 2), y + _OFF_WALL_M * math.sin((a + b) / 2))
+        for a, b in sides
+    ]
+    rooms = {room.name: room.polygon for room in storey.rooms}
+    if len(sides) == 1:
+        chosen = spots
+    elif facing is None:
+        chosen = [spot for spot in spots if shapely.contains_xy(storey.walkable, *spot)]
+    elif isinstance(facing, str) and facing in rooms:
+        chosen = [spot for spot in spots if shapely.contains_xy(rooms[facing], *spot)]
+    else:
+        towards = _direction(at, facing, list(rooms))
+        chosen = [
+            spot
+            for spot, (a, b) in zip(spots, sides, strict=True)
+            if 1e-3 < (towards - a) % math.tau < b - a - 1e-3
+        ]
+    if len(chosen) != 1:
+        cause = "it has no single walkable side" if facing is None else f"{facing} is not one side"
+        raise ValueError(
+            f"[{x:g}, {y:g}] is on a wall line and {cause}; set facing to a room's name, "
+            "a compass direction such as north (+y), or a point [x, y] that it looks towards"
+        )
+    return chosen[0]
+
+
+def _direction(at: tuple[float, ...], facing: str | tuple[float, ...], rooms: list[str]) -> float:
+    if not isinstance(facing, str):
+        return math.atan2(facing[1] - at[1], facing[0] - at[0])
+    if facing.lower() not in _COMPASS:
+        raise ValueError(f"unknown facing {facing!r}; {choices(facing, [*_COMPASS, *rooms])}")
+    return _COMPASS.index(facing.lower()) * math.tau / len(_COMPASS)

@@ -1,0 +1,73 @@
+"""What can be wrong with a floorplan whose keys are each valid."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import shapely
+
+from radiosim.common.documents import Problem
+from radiosim.site.lengths import UNITS_HINT
+from radiosim.site.schema import MAX_WALLS, TOLERANCE_M, FloorplanSpec
+from radiosim.site.storey import Storey
+
+MAX_EXTENT_M = 2_000
+
+Bounds = tuple[float, float, float, float]
+
+
+def floors_of(spec: FloorplanSpec) -> list[int]:
+    """The floors that have any geometry."""
+    return sorted({item.floor for item in (*spec.rooms, *spec.walls, *spec.walkable)})
+
+
+def bounds_of(spec: FloorplanSpec) -> Bounds:
+    """x0, y0, x1, y1 around the geometry and the access points."""
+    shapes = [item.shape() for item in (*spec.rooms, *spec.zones, *spec.walkable)]
+    points = [end for wall in spec.walls for end in (wall.start, wall.end)]
+    points += [ap.at for ap in spec.access_points]
+    xy = np.concatenate([shapely.get_coordinates(shapes), np.reshape(points, (-1, 2))])
+    (x0, y0), (x1, y1) = xy.min(axis=0).tolist(), xy.max(axis=0).tolist()
+    return x0, y0, x1, y1
+
+
+def size_problems(spec: FloorplanSpec) -> Iterator[Problem]:
+    """What must hold before any geometry is built."""
+    if not floors_of(spec):
+        yield (), "a floorplan needs geometry: rooms, walls or walkable"
+        return
+    x0, y0, x1, y1 = bounds_of(spec)
+    if max(x1 - x0, y1 - y0) > MAX_EXTENT_M:
+        size = f"{x1 - x0:,.0f} by {y1 - y0:,.0f} m"
+        yield (), f"the plan spans {size}, over the limit of {MAX_EXTENT_M:,} m; {UNITS_HINT}"
+    rings = [ring for room in spec.rooms for ring in (room.polygon or room.rect, *room.holes)]
+    if len(spec.walls) + sum(len(ring or ()) for ring in rings) > MAX_WALLS:
+        yield (), f"more than {MAX_WALLS:,} walls, counting the edges of rooms"
+
+
+def layout_problems(spec: FloorplanSpec, storeys: Mapping[int, Storey]) -> Iterator[Problem]:
+    no_floor = f"has no rooms or walls; allowed: {', '.join(map(str, storeys))}"
+    for section in ("zones", "doors", "access_points"):
+        for index, item in enumerate(getattr(spec, section)):
+            if item.floor not in storeys:
+                yield (section, index, "floor"), f"floor {item.floor} {no_floor}"
+    for index, wall in enumerate(spec.walls):
+        if math.dist(wall.start, wall.end) <= TOLERANCE_M:
+            yield ("walls", index, "to"), f"should differ from `from` (found {list(wall.end)})"
+    for index, stairs in enumerate(spec.stairs):
+        if len(set(stairs.floors)) < len(stairs.floors):
+            yield ("stairs", index, "floors"), f"lists a floor twice (found {list(stairs.floors)})"
+        for floor in stairs.floors:
+            if floor not in storeys:
+                yield ("stairs", index, "floors"), f"floor {floor} {no_floor}"
+            elif not shapely.contains_xy(storeys[floor].walkable, *stairs.at):
+                yield ("stairs", index, "at"), f"{list(stairs.at)} is not walkable on floor {floor}"
+    ceiling = f"should be at most the plan's height of {spec.height:g} m"
+    if spec.survey.height > spec.height:
+        yield ("survey", "height"), f"{ceiling} (found {spec.survey.height:g} m)"
+    first: dict[str, int] = {}
+    for index, ap in enumerate(spec.access_points):
+        if ap.height and ap.height > spec.height:
+            yield ("access_points", index, "height"), f"{ceiling} (found {ap.height:g} m)"
+        if (earlier := first.setdefault(ap.id.casefold(), index)) != index:
+            yield ("access_points", index, "id"), f"{ap.id!r} repeats access_points[{earlier}]"

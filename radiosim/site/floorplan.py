@@ -1,0 +1,204 @@
+"""`Floorplan`: a validated building, in metres."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+
+from radiosim.common.documents import Document, Problem, read_document, with_changes, write_document
+from radiosim.common.errors import InputError, choices
+from radiosim.common.files import PathLike, find
+from radiosim.site.access_points import ON_WALL_M, AccessPoint, mount
+from radiosim.site.checks import Bounds, bounds_of, floors_of, layout_problems, size_problems
+from radiosim.site.lengths import METRES_PER_UNIT, UNITS_HINT
+from radiosim.site.materials import Material, catalogue
+from radiosim.site.radio_settings import RadioSettings
+from radiosim.site.schema import FloorplanSpec, StairsSpec, SurveySettings
+from radiosim.site.storey import Storey, build_storey
+
+MAX_GRID_POINTS = 4_000_000
+
+Positions = tuple[NDArray[np.float64], NDArray[np.int64]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Floorplan:
+    """Get one from `load_floorplan` or `Floorplan.from_dict`.
+
+    Where a method takes points, `xy` is (n, 2) and `floor` is one number or (n,).
+    """
+
+    spec: FloorplanSpec
+    materials: Mapping[str, Material]
+    storeys: Mapping[int, Storey]
+    access_points: tuple[AccessPoint, ...]
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """A plan from the keys and values of a floorplan file."""
+        return cls.from_document(Document(dict(data), "floorplan"))
+
+    @classmethod
+    def from_document(cls, document: Document) -> Self:
+        own = document.data.get("materials")
+        spec = document.parse(
+            FloorplanSpec,
+            metres_per_unit=METRES_PER_UNIT.get(str(document.data.get("units")).strip().lower(), 1),
+            materials=[str(name).strip().lower() for name in own] if isinstance(own, dict) else [],
+        )
+        document.refuse(size_problems(spec))
+        problems: list[Problem] = []
+        materials = catalogue(spec.materials)
+        storeys = {n: build_storey(spec, n, materials, problems) for n in floors_of(spec)}
+        problems += layout_problems(spec, storeys)
+        access_points = []
+        for index, ap in enumerate(spec.access_points):
+            try:
+                if ap.floor in storeys:
+                    access_points.append(mount(ap, storeys[ap.floor], spec.height))
+            except ValueError as error:
+                problems.append((("access_points", index), f"{ap.id}: {error}"))
+        document.refuse(problems)
+        return cls(spec, materials, storeys, tuple(access_points))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys that were stated, as plain data, in metres."""
+        data = self.spec.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return {"version": self.spec.version} | data | {"units": "m"}
+
+    def write(self, path: PathLike, comment: str = "") -> None:
+        write_document(path, self.to_dict(), comment)
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with values set by dotted key, in metres: `{"survey.spacing": 2}`."""
+        return self.from_document(Document(with_changes(self.to_dict(), changes), self.name))
+
+    def without_seed(self) -> Self:
+        """A copy that cannot reproduce the building's shadowing and fading: what matchers get."""
+        radio = self.radio.model_copy(update={"seed": None})
+        return replace(self, spec=self.spec.model_copy(update={"radio": radio}))
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def height_m(self) -> float:
+        return self.spec.height
+
+    @property
+    def survey(self) -> SurveySettings:
+        return self.spec.survey
+
+    @property
+    def radio(self) -> RadioSettings:
+        return self.spec.radio
+
+    @property
+    def stairs(self) -> tuple[StairsSpec, ...]:
+        return self.spec.stairs
+
+    @property
+    def floors(self) -> tuple[int, ...]:
+        return tuple(self.storeys)
+
+    @property
+    def ap_ids(self) -> tuple[str, ...]:
+        return tuple(ap.id for ap in self.access_points)
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        """x0, y0, x1, y1 around the geometry and the access points."""
+        return bounds_of(self.spec)
+
+    def storey(self, floor: int = 0) -> Storey:
+        if floor not in self.storeys:
+            allowed = choices(floor, map(str, self.floors))
+            raise InputError(f"{self.name} has no floor {floor:g}; {allowed}")
+        return self.storeys[floor]
+
+    def by_storey(self, count: int, floor: ArrayLike) -> Iterator[tuple[Storey, NDArray[np.intp]]]:
+        """Each storey that some of `count` points are on, with the rows of those points."""
+        floors = np.broadcast_to(floor, count)
+        for number in np.unique(floors).tolist():
+            yield self.storey(number), np.flatnonzero(floors == number)
+
+    def contains(self, xy: ArrayLike, floor: ArrayLike = 0) -> NDArray[np.bool_]:
+        """Which points are in walkable space, its boundary included."""
+        points = as_points(xy)
+        inside = np.zeros(len(points), bool)
+        for storey, rows in self.by_storey(len(points), floor):
+            inside[rows] = shapely.intersects_xy(storey.walkable, points[rows])
+        return inside
+
+    def label_at(self, xy: ArrayLike, floor: ArrayLike = 0) -> NDArray[np.object_]:
+        """The zone at each point, else the room, else ""."""
+        points = as_points(xy)
+        labels = np.full(len(points), "", object)
+        for storey, rows in self.by_storey(len(points), floor):
+            labels[rows] = storey.label_at(points[rows])
+        return labels
+
+    def grid(self, spacing: ArrayLike) -> Positions:
+        """The centres of a grid's cells that are walkable and on no wall, row by row: xy, floor.
+
+        `spacing` is in metres, one number or (x, y). The grid starts at the lower left corner of
+        each floor's walkable space.
+        """
+        step = np.broadcast_to(np.asarray(spacing, np.float64), 2)
+        if not (step > 0).all():
+            raise InputError(f"a grid's spacing should be above 0 (found {spacing})")
+        storeys = [storey for storey in self.storeys.values() if not storey.walkable.is_empty]
+        if not storeys:
+            raise InputError(f"{self.name}: its walls enclose no space; add `walkable:` or rooms")
+        boxes = [np.reshape(storey.walkable.bounds, (2, 2)) for storey in storeys]
+        if sum(np.prod((high - low) / step) for low, high in boxes) > MAX_GRID_POINTS:
+            raise InputError(
+                f"{self.name}: a grid every {step[0]:g} m would exceed the limit of "
+                f"{MAX_GRID_POINTS:,} points; widen the spacing ({UNITS_HINT})"
+            )
+        parts = [_grid(storey, box, step) for storey, box in zip(storeys, boxes, strict=True)]
+        floors = np.repeat([storey.floor for storey in storeys], [len(part) for part in parts])
+        if not len(floors):
+            raise InputError(f"{self.name}: no point of a grid every {step[0]:g} m is walkable")
+        return np.concatenate(parts), floors
+
+    def survey_points(self) -> Positions:
+        return self.grid(self.survey.spacing)
+
+    def __repr__(self) -> str:
+        x0, y0, x1, y1 = self.bounds
+        size = f"{x1 - x0:.4g} x {y1 - y0:.4g} m"
+        return f"<Floorplan {self.name}: {size}, {len(self.access_points)} access points>"
+
+
+def as_points(xy: ArrayLike) -> NDArray[np.float64]:
+    """One point or many as (n, 2)."""
+    points = np.ascontiguousarray(xy, np.float64)
+    if points.size and (points.ndim > 2 or points.shape[-1] != 2):
+        raise InputError(f"points should have shape (n, 2) (found {points.shape})")
+    return points.reshape(-1, 2)
+
+
+def _grid(
+    storey: Storey, box: NDArray[np.float64], step: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    axes = [np.arange(lo + s / 2, hi, s).round(6) for lo, hi, s in zip(*box, step, strict=True)]
+    xy = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    xy = xy[shapely.contains_xy(storey.walkable, xy)]
+    on_wall = storey.wall_tree.query(shapely.points(xy), "dwithin", ON_WALL_M)[0]
+    return np.delete(xy, on_wall, axis=0)
+
+
+def load_floorplan(plan: "PathLike | Floorplan", beside: Path | None = None) -> Floorplan:
+    """The plan in a YAML file (its path relative to the folder `beside`), or a bundled one."""
+    if isinstance(plan, Floorplan):
+        return plan
+    path = find(plan, "floorplans", beside=beside)
+    document = read_document(path)
+    return Floorplan.from_document(replace(document, data={"name": path.stem} | document.data))

@@ -1,0 +1,59 @@
+"""The `radio:` block of a floorplan."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from radiosim.common.errors import choices
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
+
+PROPAGATION_PLUGINS = "radiosim.propagation"
+DEFAULT_CLUTTER_DB_PER_M = 0.3
+
+_OWN_KEYS = {"raytrace": ("rays", "cell_m"), "multiwall": (), "log_distance": ("exponent",)}
+_Spread = Annotated[Number, Field(ge=0, le=30)]
+_Seconds = Annotated[Number, Field(ge=0, le=1e6)]
+
+
+class RadioSettings(Schema):
+    """docs/radio.md gives the source of each default."""
+
+    model: Annotated[Text, AnyCase] = "raytrace"
+    seed: Annotated[Whole, Field(ge=0)] | None = 0
+    clutter_db_per_m: Annotated[Number, Field(ge=0, le=10)] | None = None
+    rays: Annotated[Whole, Field(ge=64, le=1_000_000)] = 2000
+    cell_m: Annotated[Number, Field(ge=0.05, le=10)] = 1.0
+    exponent: Annotated[Number, Field(ge=1, le=8)] = 3.0
+    shadowing_db: _Spread = 3.0
+    shadowing_distance_m: Annotated[Number, Field(ge=0.1, le=1000)] = 5.0
+    fading_branches: Annotated[Whole, Field(ge=0, le=16)] = 2
+    noise_db: _Spread = 2.5
+    noise_correlation_s: _Seconds = 3.0
+    ble_noise_db: _Spread = 2.5
+    ble_noise_correlation_s: _Seconds = 3.0
+    sensitivity_dbm: Annotated[Number, Field(ge=-150, le=0)] = -95.0
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, name: str) -> str:
+        if name not in _OWN_KEYS:
+            from importlib.metadata import entry_points
+
+            known = [*_OWN_KEYS, *entry_points(group=PROPAGATION_PLUGINS).names]
+            if name not in known:
+                raise ValueError(f"unknown model; {choices(name, known)}")
+        return name
+
+    @model_validator(mode="after")
+    def _no_key_of_another_model(self) -> Self:
+        for model, keys in _OWN_KEYS.items():
+            if model != self.model and (stray := self.model_fields_set.intersection(keys)):
+                raise ValueError(f"only {model} takes {' and '.join(sorted(stray))}")
+        return self
+
+    @property
+    def clutter(self) -> float:
+        """Clutter in dB per metre. Empirical models were fitted to furnished buildings already."""
+        if self.clutter_db_per_m is not None:
+            return self.clutter_db_per_m
+        return DEFAULT_CLUTTER_DB_PER_M if self.model == "raytrace" else 0.0

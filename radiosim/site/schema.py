@@ -1,0 +1,138 @@
+"""The floorplan file, key by key. Lengths are metres once validated."""
+
+from typing import Annotated, Any, Literal, Self
+
+import shapely
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from radiosim.common.errors import choices
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
+from radiosim.site.lengths import FloorNumber, Height, Point, Rect, Ring, Span, Thickness
+from radiosim.site.materials import BUILT_IN, DEFAULT_SLAB, MaterialName, MaterialSpec
+from radiosim.site.radio_settings import RadioSettings
+
+MAX_WALLS = 50_000
+MAX_ACCESS_POINTS = 2_000
+TOLERANCE_M = 0.001  # lines closer than this are the same line
+
+
+class Made(Schema):
+    """Something with a material and a thickness. None means "not stated"."""
+
+    material: MaterialName | None = None
+    thickness: Thickness | None = None
+
+    @field_validator("material")
+    @classmethod
+    def _known_material(cls, name: str | None, info: ValidationInfo) -> str | None:
+        known = [*(info.context or {}).get("materials", ()), *BUILT_IN]
+        if name is not None and name not in known:
+            raise ValueError(f"unknown material; {choices(name, known)}")
+        return name
+
+
+class SlabSpec(Made):
+    material: MaterialName = DEFAULT_SLAB
+
+
+class ShapeSpec(Schema):
+    rect: Rect | None = None
+    polygon: Ring | None = None
+    holes: tuple[Ring, ...] = ()
+    floor: FloorNumber = 0
+
+    @model_validator(mode="after")
+    def _a_valid_shape(self) -> Self:
+        if (self.rect is None) == (self.polygon is None):
+            raise ValueError("give either rect or polygon")
+        if self.rect and (self.rect[0] >= self.rect[2] or self.rect[1] >= self.rect[3]):
+            raise ValueError("rect is [x0, y0, x1, y1], with x0 < x1 and y0 < y1")
+        if not (shape := self.shape()).is_valid:
+            raise ValueError(f"not a valid polygon: {shapely.is_valid_reason(shape)}")
+        return self
+
+    def shape(self) -> shapely.Polygon:
+        outline = shapely.box(*self.rect).exterior if self.rect else self.polygon
+        return shapely.Polygon(outline, self.holes)
+
+
+class RoomSpec(ShapeSpec, Made):
+    name: Text | None = None
+
+
+class ZoneSpec(ShapeSpec):
+    name: Text
+
+
+class WallSpec(Made):
+    start: Point = Field(alias="from")
+    end: Point = Field(alias="to")
+    floor: FloorNumber = 0
+
+
+class DoorSpec(Made):
+    at: Point
+    width: Span = 0.9
+    floor: FloorNumber = 0
+
+    @model_validator(mode="after")
+    def _only_a_closed_door_is_thick(self) -> Self:
+        if self.thickness is not None and self.material is None:
+            raise ValueError("a door with no material is open, so it takes no thickness")
+        return self
+
+
+class StairsSpec(Schema):
+    """Joins the same point on several floors. `length` is the walk from one to the next."""
+
+    at: Point
+    floors: Annotated[tuple[FloorNumber, ...], Field(min_length=2)]
+    length: Span = 8.0
+
+
+class AccessPointSpec(Schema):
+    id: Text
+    at: Point
+    floor: FloorNumber = 0
+    height: Height | None = None
+    kind: Annotated[Literal["wifi", "ble"], AnyCase] = "wifi"
+    power_dbm: Annotated[Number, Field(ge=-100, le=60)] | None = None
+    frequency_mhz: Annotated[Number, Field(ge=1000, le=40_000)] = 2437.0
+    facing: Text | Point | None = None
+
+
+def _as_pair(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _bare_polygon(value: Any) -> Any:
+    return {"polygon": value} if isinstance(value, list | tuple) else value
+
+
+class SurveySettings(Schema):
+    spacing: Annotated[tuple[Span, Span], BeforeValidator(_as_pair)] = (1.0, 1.0)
+    height: Height = 1.2
+    scans_per_point: Annotated[Whole, Field(ge=1, le=100_000)] = 10
+    dwell_s: Annotated[Number, Field(gt=0, le=1e6)] = 10.0
+
+
+class FloorplanSpec(Schema):
+    """A building: its geometry, its access points and its radio."""
+
+    version: Literal[1] = 1
+    name: Text = "floorplan"
+    description: str = ""
+    units: Annotated[Literal["m", "ft"], AnyCase] = "m"
+    height: Height = 3.0
+    floor: SlabSpec = SlabSpec()
+    ceiling: SlabSpec = SlabSpec()
+    materials: dict[MaterialName, MaterialSpec] = Field(default_factory=dict)
+    rooms: Annotated[tuple[RoomSpec, ...], Field(max_length=MAX_WALLS // 4)] = ()
+    zones: Annotated[tuple[ZoneSpec, ...], Field(max_length=MAX_WALLS // 4)] = ()
+    walls: Annotated[tuple[WallSpec, ...], Field(max_length=MAX_WALLS)] = ()
+    doors: Annotated[tuple[DoorSpec, ...], Field(max_length=MAX_WALLS // 4)] = ()
+    walkable: tuple[Annotated[ShapeSpec, BeforeValidator(_bare_polygon)], ...] = ()
+    stairs: tuple[StairsSpec, ...] = ()
+    access_points: Annotated[tuple[AccessPointSpec, ...], Field(max_length=MAX_ACCESS_POINTS)]
+    survey: SurveySettings = SurveySettings()
+    radio: RadioSettings = RadioSettings()

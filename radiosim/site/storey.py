@@ -1,0 +1,111 @@
+"""One floor of a building: its walls, rooms and walkable space."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from radiosim.common.documents import Problem
+from radiosim.site.doors import Door, cut_doors
+from radiosim.site.materials import Material
+from radiosim.site.schema import FloorplanSpec
+from radiosim.site.walls import Wall, edges, lines_of, merge, segments_of
+
+WIDEST_GAP_M = 1.5  # walls still enclose a space if no gap in them is wider
+
+
+@dataclass(frozen=True)
+class Area:
+    """A named room or zone."""
+
+    name: str
+    polygon: shapely.Polygon
+
+
+@dataclass(frozen=True, eq=False)
+class Storey:
+    floor: int
+    walls: tuple[Wall, ...]
+    doors: tuple[Door, ...]
+    rooms: tuple[Area, ...]
+    zones: tuple[Area, ...]
+    stated_walkable: tuple[shapely.Polygon, ...]
+
+    @cached_property
+    def segments(self) -> NDArray[np.float64]:
+        """What radio meets, closed doors included, (walls, 4)."""
+        return segments_of(self.walls)
+
+    @cached_property
+    def barriers(self) -> NDArray[np.float64]:
+        """What people cannot pass, (n, 4). They open a closed door."""
+        return segments_of([wall for wall in self.walls if not wall.is_door])
+
+    @cached_property
+    def wall_tree(self) -> shapely.STRtree:
+        """A spatial index of `segments`."""
+        return shapely.STRtree(lines_of(self.segments))
+
+    @cached_property
+    def walkable(self) -> shapely.Geometry:
+        """The `walkable:` polygons if given, else the rooms, else what the walls enclose."""
+        parts = list(self.stated_walkable) or [room.polygon for room in self.rooms]
+        if parts:
+            parts += [door.passage for door in self.doors if door.passage.area > 1e-6]
+            space = shapely.union_all(parts)
+        else:
+            space = enclosed(np.concatenate([self.segments, segments_of(self.doors)]))
+        shapely.prepare(space)
+        return space
+
+    def label_at(self, xy: NDArray[np.float64]) -> NDArray[np.object_]:
+        """The smallest zone at each point (n, 2), else the smallest room, else ""."""
+        areas, tree = self._areas
+        point, area = tree.query(shapely.points(xy), "intersects")
+        best = np.full(len(xy), len(areas))
+        np.minimum.at(best, point, area)
+        return np.array([*(area.name for area in areas), ""], object)[best]
+
+    @cached_property
+    def _areas(self) -> tuple[list[Area], shapely.STRtree]:
+        areas = [
+            area
+            for group in (self.zones, self.rooms)
+            for area in sorted(group, key=lambda area: round(area.polygon.area, 6))
+        ]
+        return areas, shapely.STRtree([area.polygon for area in areas])
+
+
+def enclosed(segments: NDArray[np.float64]) -> shapely.Geometry:
+    """The space inside `segments` (n, 4), with gaps up to WIDEST_GAP_M taken as closed."""
+    lines, reach = lines_of(segments), WIDEST_GAP_M / 2
+    closed = shapely.get_parts(shapely.polygonize([shapely.node(shapely.multilinestrings(lines))]))
+    thick = shapely.union_all(shapely.buffer(lines, reach, cap_style="square"))
+    filled = shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(thick)))
+    # Shrinking a little further makes a wall that encloses nothing vanish.
+    bridged = shapely.buffer(filled, -reach - 1e-4, join_style="mitre")
+    space = shapely.union_all([*closed, *bridged])
+    return shapely.Polygon() if space.is_empty else space
+
+
+def build_storey(
+    spec: FloorplanSpec, floor: int, materials: Mapping[str, Material], problems: list[Problem]
+) -> Storey:
+    walls = merge(list(edges(spec, floor)), materials, problems)
+    specs = {index: door for index, door in enumerate(spec.doors) if door.floor == floor}
+    walls, doors = cut_doors(walls, specs, materials, problems)
+    return Storey(
+        floor,
+        tuple(walls),
+        tuple(doors),
+        tuple(
+            Area(room.name or f"room{number}", room.shape())
+            for number, room in enumerate(spec.rooms, 1)
+            if room.floor == floor
+        ),
+        tuple(Area(zone.name, zone.shape()) for zone in spec.zones if zone.floor == floor),
+        tuple(area.shape() for area in spec.walkable if area.floor == floor),
+    )

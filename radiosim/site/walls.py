@@ -1,0 +1,125 @@
+"""From room outlines, walls and doors to one set of walls that do not overlap."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from radiosim.common.documents import Problem
+from radiosim.site.materials import DEFAULT_WALL, Material
+from radiosim.site.schema import TOLERANCE_M, FloorplanSpec, Made
+
+Ends = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Wall:
+    """A straight, full-height slab from (x0, y0) to (x1, y1). A closed door is one too."""
+
+    ends: Ends
+    material: str
+    thickness_m: float
+    is_door: bool = False
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A line as the file gave it, and where in the file."""
+
+    ends: Ends
+    made: Made
+    key: tuple[str, int]
+
+
+def segments_of(walls: Sequence[Any]) -> NDArray[np.float64]:
+    """The `ends` of each wall, edge or door, (n, 4)."""
+    return np.array([wall.ends for wall in walls], np.float64).reshape(-1, 4)
+
+
+def lines_of(segments: NDArray[np.float64]) -> NDArray[np.object_]:
+    """Segments (n, 4) as shapely lines (n,)."""
+    return shapely.linestrings(segments.reshape(-1, 2, 2))
+
+
+def edges(spec: FloorplanSpec, floor: int) -> Iterator[Edge]:
+    """The outlines of the floor's rooms, then its walls."""
+    for index, room in enumerate(spec.rooms):
+        if room.floor == floor:
+            for ring in shapely.get_rings(room.shape()):
+                for start, end in pairwise(ring.coords):
+                    if start != end:
+                        yield Edge((*start, *end), room, ("rooms", index))
+    for index, wall in enumerate(spec.walls):
+        if wall.floor == floor:
+            (x0, y0), (x1, y1) = wall.start, wall.end
+            yield Edge((x0, y0, x1, y1), wall, ("walls", index))
+
+
+def merge(
+    lines: Sequence[Edge], materials: Mapping[str, Material], problems: list[Problem]
+) -> list[Wall]:
+    """One wall for each stretch that any of `lines` covers."""
+    walls = []
+    for index, spans in enumerate(_overlaps(segments_of(lines))):
+        stops = sorted(stop for span in spans.values() for stop in span)
+        stops = stops[:1] + [b for a, b in pairwise(stops) if b[0] - a[0] > TOLERANCE_M]
+        for (start, a), (end, b) in pairwise(stops):
+            middle = (start + end) / 2
+            over = [other for other, (lo, hi) in spans.items() if lo[0] < middle < hi[0]]
+            if over and min(over) == index:
+                material, thickness = _agree([lines[other] for other in sorted(over)], problems)
+                thickness = thickness or materials[material].usual_thickness_m
+                walls.append(Wall((*a, *b), material, thickness))
+    return walls
+
+
+_Stop = tuple[float, tuple[float, float]]
+
+
+def _overlaps(segments: NDArray[np.float64]) -> list[dict[int, list[_Stop]]]:
+    """For each segment, where those on its line (itself too) start and end: distance and point."""
+    ends = segments.reshape(-1, 2, 2)
+    low, high = ends.min(axis=1) - TOLERANCE_M, ends.max(axis=1) + TOLERANCE_M
+    boxes = shapely.box(*low.T, *high.T)
+    own, other = shapely.STRtree(boxes).query(boxes)
+    span = ends[:, 1] - ends[:, 0]
+    length = np.hypot(*span.T)
+    unit = span / np.maximum(length, 1e-12)[:, None]
+    # The shorter of a pair is measured against the longer, so both agree on whether they overlap.
+    longer = np.where(length[own] >= length[other], own, other)
+    offset = ends[own + other - longer] - ends[longer, :1]
+    aside = offset[..., 0] * unit[longer, 1:] - offset[..., 1] * unit[longer, :1]
+    on_line = (np.abs(aside) <= TOLERANCE_M).all(axis=1)
+    own, other = own[on_line], other[on_line]
+    along = ((ends[other] - ends[own, :1]) * unit[own, None]).sum(axis=2)
+    found: list[dict[int, list[_Stop]]] = [{} for _ in segments]
+    points = [[(x, y) for x, y in pair] for pair in ends.tolist()]
+    for i, j, distances in zip(own.tolist(), other.tolist(), along.tolist(), strict=True):
+        first, last = (0.0, points[i][0]), (float(length[i]), points[i][1])
+        stops = zip(distances, points[j], strict=True)
+        found[i][j] = sorted(min(max(stop, first), last) for stop in stops)
+    return found
+
+
+def _agree(over: Sequence[Edge], problems: list[Problem]) -> tuple[str, float | None]:
+    """The material and thickness of a stretch. A later wall beats earlier ones and any room."""
+    walls = [edge.made for edge in over if edge.key[0] == "walls"]
+    if named := [wall for wall in walls if wall.material]:
+        return str(named[-1].material), named[-1].thickness
+    values = {}
+    for name in ("material", "thickness"):
+        if stated := [value for wall in walls if (value := getattr(wall, name))]:
+            values[name] = stated[-1]
+            continue
+        stating = [edge for edge in over if getattr(edge.made, name)]
+        for edge in stating:
+            value = getattr(edge.made, name)
+            if value != values.setdefault(name, value):
+                other = f"rooms[{stating[0].key[1]}], which says {values[name]}"
+                message = f"found {value}, but this room shares an edge with {other}"
+                problems.append(((*edge.key, name), f"{message}; state it once, or alike"))
+    return values.get("material", DEFAULT_WALL), values.get("thickness")
