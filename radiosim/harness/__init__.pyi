@@ -1,0 +1,2 @@
+from .metrics import score as score
+from .splits import split as split

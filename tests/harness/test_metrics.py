@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from radiosim import Estimates, Trace
+from radiosim.harness import score
+from radiosim.harness.bootstrap import Bootstrap
+from radiosim.harness.metrics import mark, summarise
+
+
+def trace(**columns):
+    rows = len(next(iter(columns.values())))
+    return Trace(ap_ids=("a",), rssi_dbm=np.full((rows, 1), -50.0), **columns)
+
+
+SURVEY = trace(x=[0, 12], y=[0, 16])  # its centroid is 10 m from the origin
+TRUTH = trace(x=[0] * 4, y=[0] * 4, floor=[1] * 4, label=list("aaab"), sequence=["w"] * 4)
+SAID = Estimates(
+    x=[0, 3, 0, 0], y=[1, 4, 2, 0], floor=[1, 1, 2, 1], label=list("aabb"), radius_m=[2, 2, 2, 2]
+)
+
+
+def test_metrics_match_values_worked_out_by_hand():
+    expected = {"scans": 4, "mean_m": 2, "median_m": 1.5, "p75_m": 2.75, "p90_m": 4.1}
+    expected |= {"rmse_m": 7.5**0.5, "accuracy": 0.75, "matched": 3, "floor_accuracy": 0.75}
+    expected |= {"answered": 1, "flips": 0.5, "radius_coverage": 0.75}
+    scores = score(TRUTH, SAID, SURVEY)
+    assert {name: scores[name] for name in expected} == pytest.approx(expected)
+
+
+def test_declining_the_worst_scan_improves_nothing():
+    declined = score(TRUTH, SAID.unknown_where(np.arange(4) == 1, "unsure"), SURVEY)
+    assert declined["mean_m"] == pytest.approx((1 + 10 + 2 + 0) / 4)
+    assert (declined["accuracy"], declined["floor_accuracy"]) == (0.5, 0.5)
+    assert (declined["answered"], declined["flips"], declined["radius_coverage"]) == (0.75, 1, 0.75)
+
+
+def test_a_position_that_is_not_a_number_counts_as_the_centroid():
+    said = Estimates(x=[np.nan, np.inf, 0, 0], y=[0] * 4)
+    assert score(TRUTH, said, SURVEY)["mean_m"] == 5
+
+
+def test_scans_without_truth_are_not_judged():
+    truth = trace(x=[0, np.nan], y=[0, np.nan], label=["a", ""])
+    scores = score(truth, Estimates(x=[3, 9], y=[4, 9], label=["a", "b"]), SURVEY)
+    assert (scores["mean_m"], scores["accuracy"], scores["floor_accuracy"]) == (5, 1, None)
+
+
+def test_the_right_floor_of_the_wrong_building_is_wrong():
+    truth = trace(floor=[1, 1], building=["A", "B"], label=["r", "r"])
+    said = Estimates(floor=[1, 1], building=["A", "A"], label=["r", "r"])
+    scores = score(truth, said, truth)
+    assert (scores["floor_accuracy"], scores["accuracy"], scores["mean_m"]) == (0.5, 0.5, None)
+
+
+def test_error_is_given_before_during_and_after_a_fault():
+    scores = summarise(mark(TRUTH, SAID, (6, 8)), np.array([0, 1, 1, 2]))
+    assert [scores[f"{when}_mean_m"] for when in ("before", "during", "after")] == [1, 3.5, 0]
+    assert scores["during_accuracy"] == 0.5
+
+
+def test_intervals_hold_the_truth_though_scans_of_a_walk_err_together():
+    random = np.random.default_rng(0)
+    walk = np.arange(1200) // 20
+    bootstrap = Bootstrap([walk], shared=False)
+    held = []
+    for _ in range(300):
+        errors = [5 + random.normal(size=60)[walk] + 0.3 * random.normal(size=1200)]
+        intervals = bootstrap.mean(errors), bootstrap.quantile(errors, 0.5)
+        held.append([low <= 5 <= high for low, high in intervals])
+    assert np.mean(held, axis=0) == pytest.approx(0.95, abs=0.035)
+
+
+def test_more_seeds_on_the_same_measurements_do_not_narrow_the_interval():
+    errors, unit = np.random.default_rng(0).normal(size=200), np.arange(200)
+    once = Bootstrap([unit], shared=True).mean([errors])
+    assert Bootstrap([unit] * 5, shared=True).mean([errors] * 5) == pytest.approx(once)
+
+
+def test_seeds_that_disagree_give_students_interval():
+    errors = [np.full(50, value) for value in (1.0, 2.0, 3.0, 4.0, 5.0)]
+    reach = 2.776445 * 2.5**0.5 / 5**0.5
+    interval = Bootstrap([np.arange(50)] * 5, shared=False).mean(errors)
+    assert interval == pytest.approx((3 - reach, 3 + reach))
