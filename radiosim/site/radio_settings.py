@@ -8,7 +8,7 @@ from radiosim.common.errors import choices
 from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
 
 PROPAGATION_PLUGINS = "radiosim.propagation"
-DEFAULT_CLUTTER_DB_PER_M = 0.3
+DEFAULT_CLUTTER_DB_PER_M = 0.2
 
 _OWN_KEYS = {"raytrace": ("rays", "cell_m"), "multiwall": (), "log_distance": ("exponent",)}
 _Spread = Annotated[Number, Field(ge=0, le=30)]
@@ -21,8 +21,8 @@ class RadioSettings(Schema):
     model: Annotated[Text, AnyCase] = "raytrace"
     seed: Annotated[Whole, Field(ge=0)] | None = 0
     clutter_db_per_m: Annotated[Number, Field(ge=0, le=10)] | None = None
-    rays: Annotated[Whole, Field(ge=64, le=1_000_000)] = 2000
-    cell_m: Annotated[Number, Field(ge=0.05, le=10)] = 1.0
+    rays: Annotated[Whole, Field(ge=64, le=2**20)] = 2048
+    cell_m: Annotated[Number, Field(ge=0.05, le=10)] | None = None
     exponent: Annotated[Number, Field(ge=1, le=8)] = 3.0
     shadowing_db: _Spread = 3.0
     shadowing_distance_m: Annotated[Number, Field(ge=0.1, le=1000)] = 5.0

@@ -1,0 +1,120 @@
+"""`Channel`: the level of each access point at any place in a building."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from radiosim.common.counter import key
+from radiosim.common.errors import InputError
+from radiosim.common.kernels import over_rows
+from radiosim.radio.empirical import LogDistance, MultiWall
+from radiosim.radio.interface import Field, Gain, PropagationModel, wavelength_m
+from radiosim.radio.lattice import NORMALS, fade, shadow
+from radiosim.radio.raytrace import RayTrace
+from radiosim.site import AccessPoint, Floorplan
+from radiosim.site.floorplan import as_points
+from radiosim.site.radio_settings import PROPAGATION_PLUGINS
+
+_MODELS: dict[str, PropagationModel] = {
+    "raytrace": RayTrace,
+    "multiwall": MultiWall,
+    "log_distance": LogDistance,
+}
+_LEAST_GAIN = 1e-25  # keeps the level behind a metal wall finite
+_LINKS_PER_BATCH = 2**16
+
+_Floats = NDArray[np.float64]
+
+
+class Channel:
+    """Levels at the plan's survey height, before any receiver's noise, rounding or limit.
+
+    `access_points` default to the plan's, and `model` to the one that the plan names. An access
+    point's levels do not depend on which others are in the channel. In each method `xy` is (n, 2),
+    `floor` is one number or (n,), and the result is (n, access points).
+    """
+
+    def __init__(
+        self,
+        plan: Floorplan,
+        access_points: Sequence[AccessPoint] | None = None,
+        model: PropagationModel | None = None,
+    ) -> None:
+        self.plan = plan
+        self.access_points = plan.access_points if access_points is None else tuple(access_points)
+        self._model = model or _named(plan.radio.model)
+        self._fields: dict[int, tuple[Field, dict[str, NDArray[np.uint64]]]] = {}
+        self._power_dbm = np.array([ap.power_dbm for ap in self.access_points])
+        self._wavelength_m = np.array([wavelength_m(ap.frequency_mhz) for ap in self.access_points])
+
+    def mean_dbm(self, xy: ArrayLike, floor: ArrayLike = 0) -> NDArray[np.float32]:
+        """With no random terms."""
+        return self._evaluate(xy, floor, self._mean_dbm)
+
+    def level_dbm(self, xy: ArrayLike, floor: ArrayLike = 0) -> NDArray[np.float32]:
+        """With the building's shadowing and fading, which are fixed in space."""
+        if self.plan.radio.seed is None:
+            raise InputError(f"{self.plan.name}: radio.seed is withheld, so only means are known")
+        return self._evaluate(xy, floor, self._level_dbm)
+
+    def _evaluate(
+        self, xy: ArrayLike, floor: ArrayLike, levels: Callable[[_Floats, int], _Floats]
+    ) -> NDArray[np.float32]:
+        points = as_points(xy)
+        if not (np.abs(points) <= 1e9).all():
+            raise InputError("every point needs a finite x and y, within 1e9 m of the origin")
+        dbm = np.empty((len(points), len(self.access_points)), np.float32)
+        batch = max(_LINKS_PER_BATCH // max(dbm.shape[1], 1), 2048)
+
+        def fill(rows: NDArray[np.intp], number: int, part: slice) -> None:
+            dbm[rows[part]] = levels(points[rows[part]], number)
+
+        for storey, rows in self.plan.by_storey(len(points), floor):
+            self._prepare(storey.floor)
+            over_rows(partial(fill, rows, storey.floor), len(rows), batch)
+        return dbm
+
+    def _prepare(self, floor: int) -> None:
+        if floor not in self._fields:
+            seed = str(self.plan.radio.seed)
+            keys = {
+                purpose: np.array(
+                    [key(seed, purpose, ap.id, floor) for ap in self.access_points], np.uint64
+                )
+                for purpose in ("shadowing", "fading")
+            }
+            self._fields[floor] = self._model(self.plan, self.access_points, floor), keys
+
+    def _gain(self, xy: _Floats, floor: int) -> Gain:
+        total, direct = self._fields[floor][0](xy)
+        shape = (len(xy), len(self.access_points))
+        if np.shape(total) != shape or np.shape(direct) != shape or not np.all(total >= 0):
+            raise InputError(f"a propagation model should give gains of 0 or more, shaped {shape}")
+        return Gain(np.maximum(total, _LEAST_GAIN), direct)
+
+    def _mean_dbm(self, xy: _Floats, floor: int) -> _Floats:
+        return self._dbm(self._gain(xy, floor).total)
+
+    def _level_dbm(self, xy: _Floats, floor: int) -> _Floats:
+        radio, keys = self.plan.radio, self._fields[floor][1]
+        total, direct = self._gain(xy, floor)
+        factor, shadowing = np.ones(total.shape), np.zeros(total.shape)
+        if branches := radio.fading_branches:
+            share = np.ascontiguousarray(np.clip(direct / total, 0.0, 1.0), np.float64)
+            fade(xy, keys["fading"], self._wavelength_m, share, branches, NORMALS, factor)
+        if radio.shadowing_db:
+            shadow(xy, keys["shadowing"], radio.shadowing_distance_m, NORMALS, shadowing)
+        return self._dbm(total * factor) + radio.shadowing_db * shadowing
+
+    def _dbm(self, gain: _Floats) -> _Floats:
+        return self._power_dbm + 10 * np.log10(gain)
+
+
+def _named(name: str) -> PropagationModel:
+    if name in _MODELS:
+        return _MODELS[name]
+    from importlib.metadata import entry_points
+
+    return entry_points(group=PROPAGATION_PLUGINS)[name].load()

@@ -1,0 +1,89 @@
+"""The straight path from a source to each receiver, through exactly the walls in its way."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.kernels import inline, kernel
+
+_SECTORS = 512
+
+
+class Sightlines:
+    """Walls filed by the bearing at which one source sees them, nearest first."""
+
+    def __init__(self, source: tuple[float, float], segments: NDArray[np.float64]) -> None:
+        self._source = source
+        self._ends = ends = segments - np.tile(source, 2)
+        start, span = ends[:, :2], ends[:, 2:] - ends[:, :2]
+        foot = np.clip(-(start * span).sum(axis=1) / (span**2).sum(axis=1), 0, 1)
+        self._nearest_m = np.hypot(*(start + foot[:, None] * span).T)
+        bearings = (np.arctan2(ends[:, 1::2], ends[:, ::2]) / math.tau + 0.5) * _SECTORS
+        low, high = np.sort(bearings, axis=1).T
+        low, high = np.where(high - low > _SECTORS / 2, [high, low + _SECTORS], [low, high])
+        first = np.floor(low - 1e-6).astype(np.intp)
+        counts = np.floor(high + 1e-6).astype(np.intp) - first + 1
+        order = np.argsort(self._nearest_m, kind="stable")
+        walls = np.repeat(order, counts[order])
+        sectors = ((first[walls] + run_offsets(counts[order])) % _SECTORS).astype(np.int16)
+        self._walls = walls[np.argsort(sectors, kind="stable")].astype(np.int32)
+        self._first = np.concatenate([[0], np.bincount(sectors, minlength=_SECTORS).cumsum()])
+
+    def transmission(
+        self, xy: NDArray[np.float64], kinds: NDArray[np.int32], table: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """The share of power that reaches each point (n, 2) through the walls, (n,).
+
+        `table[kinds[wall]]` is what a wall lets through, at evenly spaced cosines from 0 to 1.
+        """
+        through = np.empty(len(xy))
+        index = (self._first, self._walls, self._nearest_m, self._ends)
+        _transmit(*self._source, xy, *index, kinds, table, through)
+        return through
+
+
+def run_offsets(counts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """0 to count - 1 for each of `counts`, joined."""
+    return np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+
+
+@inline
+def by_cosine(table: NDArray[np.float64], kind: int, cosine: float) -> float:
+    place = cosine * (table.shape[1] - 1)
+    low = min(int(place), table.shape[1] - 2)
+    return table[kind, low] + (place - low) * (table[kind, low + 1] - table[kind, low])
+
+
+@kernel
+def _transmit(
+    x0: float,
+    y0: float,
+    xy: NDArray[np.float64],
+    first: NDArray[np.intp],
+    walls: NDArray[np.int32],
+    nearest_m: NDArray[np.float64],
+    ends: NDArray[np.float64],
+    kinds: NDArray[np.int32],
+    table: NDArray[np.float64],
+    through: NDArray[np.float64],
+) -> None:
+    for row in range(len(xy)):
+        x, y = xy[row, 0] - x0, xy[row, 1] - y0
+        length = math.sqrt(x * x + y * y)
+        sector = int((math.atan2(y, x) / (2 * math.pi) + 0.5) * _SECTORS) % _SECTORS
+        share = 1.0
+        for entry in range(first[sector], first[sector + 1]):
+            wall = walls[entry]
+            if nearest_m[wall] >= length:
+                break
+            ax, ay, bx, by = ends[wall, 0], ends[wall, 1], ends[wall, 2], ends[wall, 3]
+            # An end exactly on the path counts as to its right, so a joint is crossed once.
+            if (x * ay - y * ax > 1e-9) == (x * by - y * bx > 1e-9):
+                continue
+            sx, sy = bx - ax, by - ay
+            across = x * sy - y * sx
+            if 0.0 < (ax * sy - ay * sx) / across < 1.0:
+                cosine = abs(across) / (length * math.sqrt(sx * sx + sy * sy))
+                share *= by_cosine(table, kinds[wall], cosine)
+        through[row] = share

@@ -1,0 +1,88 @@
+"""Models that follow the straight path alone: `log_distance` and `multiwall`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.radio.direct import Sightlines
+from radiosim.radio.interface import NEAREST_M, Gain, gain_at_1_m, rise_m
+from radiosim.site import AccessPoint, Floorplan, Material, Wall
+
+# COST 231, as read from third-party code.
+LIGHT_WALL_DB = 3.4
+HEAVY_WALL_DB = 6.9
+# Rician K of 5 dB in line of sight: the middle of QuaDRiGa's range for offices.
+_DIRECT_SHARE_IN_SIGHT = 0.76
+
+_Floats = NDArray[np.float64]
+
+
+class _PowerLaw:
+    """Free space to 1 m, then a power of distance, less clutter and a fixed loss for each source."""
+
+    def __init__(
+        self,
+        plan: Floorplan,
+        access_points: Sequence[AccessPoint],
+        floor: int,
+        exponent: float,
+        loss_db: Sequence[float],
+    ) -> None:
+        places = [(ap.x, ap.y, rise_m(plan, ap, floor)) for ap in access_points]
+        self._x, self._y, self._rise_m = np.reshape(places, (-1, 3)).T
+        at_1_m = np.array([gain_at_1_m(ap.frequency_mhz) for ap in access_points])
+        self._scale = at_1_m * 10 ** (-np.array(loss_db) / 10)
+        self._exponent, self._clutter = exponent, plan.radio.clutter
+
+    def __call__(self, xy: _Floats) -> _Floats:
+        square = (xy[:, :1] - self._x) ** 2 + (xy[:, 1:] - self._y) ** 2 + self._rise_m**2
+        distance = np.maximum(np.sqrt(square), NEAREST_M)
+        exponent = np.where(distance < 1, 2, self._exponent)
+        return self._scale * distance**-exponent * 10 ** (-self._clutter * distance / 10)
+
+
+class LogDistance:
+    """Ignores walls, and so fades as Rayleigh. Floors cost what ITU-R P.1238 gives for offices."""
+
+    def __init__(self, plan: Floorplan, access_points: Sequence[AccessPoint], floor: int) -> None:
+        slabs = [abs(ap.floor - floor) for ap in access_points]
+        loss_db = [15 + 4 * (n - 1) if n else 0 for n in slabs]
+        self._law = _PowerLaw(plan, access_points, floor, plan.radio.exponent, loss_db)
+
+    def __call__(self, xy: _Floats) -> Gain:
+        total = self._law(xy)
+        return Gain(total, np.zeros_like(total))
+
+
+class MultiWall:
+    """COST 231: free space, less a fixed loss for each wall and floor on the straight path."""
+
+    def __init__(self, plan: Floorplan, access_points: Sequence[AccessPoint], floor: int) -> None:
+        slabs = [abs(ap.floor - floor) for ap in access_points]
+        loss_db = [18.3 * k ** ((k + 2) / (k + 1) - 0.46) for k in slabs]
+        self._law = _PowerLaw(plan, access_points, floor, 2.0, loss_db)
+        self._same_floor = np.equal(slabs, 0)
+        storey = plan.storey(floor)
+        wall_db = np.array([_wall_db(wall, plan.materials[wall.material]) for wall in storey.walls])
+        self._table = np.repeat(10 ** (-wall_db[:, None] / 10), 2, axis=1)
+        self._kinds = np.arange(len(wall_db), dtype=np.int32)
+        self._sightlines = [Sightlines((ap.x, ap.y), storey.segments) for ap in access_points]
+
+    def __call__(self, xy: _Floats) -> Gain:
+        through = np.empty((len(xy), len(self._sightlines)))
+        for index, sightlines in enumerate(self._sightlines):
+            through[:, index] = sightlines.transmission(xy, self._kinds, self._table)
+        total = self._law(xy) * through
+        in_sight = (through == 1) & self._same_floor
+        return Gain(total, total * in_sight * _DIRECT_SHARE_IN_SIGHT)
+
+
+def _wall_db(wall: Wall, material: Material) -> float:
+    """Heavy means metal, or masonry thicker than 10 cm."""
+    if material.loss_db is not None:
+        loss_db = material.loss_db
+    else:
+        masonry = material.permittivity > 3.5 and wall.thickness_m > 0.1
+        loss_db = HEAVY_WALL_DB if masonry or material.conductivity_s_per_m > 10 else LIGHT_WALL_DB
+    return max(loss_db + material.extra_loss_db, 0.0)

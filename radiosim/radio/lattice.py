@@ -1,0 +1,88 @@
+"""Random fields that are fixed in space: shadowing and small-scale fading.
+
+Each blends independent normal numbers at the corners of a lattice. A corner's number is a hash of
+its coordinates, so a field needs no storage and has no edge.
+"""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.counter import mix
+from radiosim.common.kernels import inline, kernel
+
+_BITS = 12
+_MASK = np.uint64(2**_BITS - 1)
+NORMALS = np.array([NormalDist().inv_cdf((k + 0.5) / 2**_BITS) for k in range(2**_BITS)])
+
+# Spacing in correlation distances, and share of the variance. Fitted by least squares, the three
+# together correlate as exp(-distance / correlation distance) to within 0.03.
+_SHADOW_LAYERS = ((0.17, 0.197), (0.82, 0.444), (2.36, 0.359))
+_FADING_SPACING = 1 / 3  # wavelengths, so that correlation is gone at about half of one
+
+_Floats = NDArray[np.float64]
+_Keys = NDArray[np.uint64]
+
+
+@inline
+def _corner(x: float, y: float, turn: int, corner: int) -> tuple[np.uint64, float]:
+    """One of the four corners around a point: its hash, and a weight. Squared weights sum to 1."""
+    # Each lattice has its own slant and offset, so none lines up with a survey grid or another.
+    slant = 0.37 + 0.53 * turn
+    cos, sin = (1 - slant * slant) / (1 + slant * slant), 2 * slant / (1 + slant * slant)
+    u, v = cos * x + sin * y + slant, cos * y - sin * x + slant
+    i, j = math.floor(u), math.floor(v)
+    a, b = u - i, v - j
+    scale = 1.0 / math.sqrt((1 - 2 * a * (1 - a)) * (1 - 2 * b * (1 - b)))
+    weight = (a if corner & 1 else 1 - a) * (b if corner & 2 else 1 - b) * scale
+    return mix(mix(np.uint64(turn), i + (corner & 1)), j + (corner >> 1)), weight
+
+
+@kernel
+def shadow(xy: _Floats, keys: _Keys, distance_m: float, normals: _Floats, field: _Floats) -> None:
+    """Add a standard normal field to `field` (points, keys)."""
+    for point in range(len(xy)):
+        for layer in range(len(_SHADOW_LAYERS)):
+            spacing, variance = _SHADOW_LAYERS[layer]
+            x, y = xy[point, 0] / (spacing * distance_m), xy[point, 1] / (spacing * distance_m)
+            for corner in range(4):
+                place, weight = _corner(x, y, layer, corner)
+                weight *= math.sqrt(variance)
+                for index in range(len(keys)):
+                    field[point, index] += weight * normals[mix(keys[index], place) & _MASK]
+
+
+@kernel
+def fade(
+    xy: _Floats,
+    keys: _Keys,
+    wavelength_m: _Floats,
+    direct_share: _Floats,
+    branches: int,
+    normals: _Floats,
+    factor: _Floats,
+) -> None:
+    """Fill `factor` (points, keys) with the mean of `branches` Rician powers, each of mean 1."""
+    for point in range(len(xy)):
+        for index in range(len(keys)):
+            scale = 1.0 / (_FADING_SPACING * wavelength_m[index])
+            x, y = xy[point, 0] * scale, xy[point, 1] * scale
+            steady = math.sqrt(direct_share[point, index])
+            spread = math.sqrt((1 - direct_share[point, index]) / 2)
+            power = 0.0
+            for pair in range((branches + 1) // 2):
+                # One hash has bits enough for two branches.
+                a = b = c = d = 0.0
+                for corner in range(4):
+                    place, weight = _corner(x, y, pair, corner)
+                    bits = mix(keys[index], place)
+                    a += weight * normals[bits & _MASK]
+                    b += weight * normals[(bits >> np.uint64(_BITS)) & _MASK]
+                    c += weight * normals[(bits >> np.uint64(2 * _BITS)) & _MASK]
+                    d += weight * normals[(bits >> np.uint64(3 * _BITS)) & _MASK]
+                power += (steady + spread * a) ** 2 + (spread * b) ** 2
+                if 2 * pair + 1 < branches:
+                    power += (steady + spread * c) ** 2 + (spread * d) ** 2
+            factor[point, index] = power / branches

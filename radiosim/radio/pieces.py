@@ -1,0 +1,122 @@
+"""Cutting grid cells along walls into convex pieces, so that no piece has two sides of a wall.
+
+Each cut cell holds a binary tree. A reference to a tree is a node's index, or `~piece` for a leaf.
+A node is a row of (wall, reference on its right, reference on its left).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.kernels import inline, kernel
+
+MOST_PIECES = 48  # in one cell; long walls cut first, so only fine detail goes uncut
+_EPSILON = 1e-7
+
+_Floats = NDArray[np.float64]
+_Ints = NDArray[np.int32]
+
+
+@inline
+def side(walls: _Floats, wall: int, x: float, y: float) -> float:
+    """Positive on the left of a wall, which is a row of x, y, dx, dy."""
+    return walls[wall, 2] * (y - walls[wall, 1]) - walls[wall, 3] * (x - walls[wall, 0])
+
+
+@inline
+def piece_at(reference: int, nodes: _Ints, walls: _Floats, x: float, y: float) -> int:
+    while reference >= 0:
+        left = side(walls, nodes[reference, 0], x, y) > 0
+        reference = nodes[reference, 2] if left else nodes[reference, 1]
+    return ~reference
+
+
+@kernel
+def _split(walls: _Floats, wall: int, shape: _Floats, corners: int, halves: _Floats) -> tuple[int, int]:
+    """Write the parts right and left of the wall into `halves`; (0, 0) if it does not cut."""
+    dx, dy = walls[wall, 2], walls[wall, 3]
+    square = dx * dx + dy * dy
+    right = left = 0
+    low, high, most_right, most_left = np.inf, -np.inf, 0.0, 0.0
+    for corner in range(corners):
+        x, y = shape[corner, 0], shape[corner, 1]
+        nx, ny = shape[(corner + 1) % corners, 0], shape[(corner + 1) % corners, 1]
+        here, there = side(walls, wall, x, y), side(walls, wall, nx, ny)
+        most_right, most_left = max(most_right, -here), max(most_left, here)
+        if here > 0:
+            halves[1, left, 0], halves[1, left, 1] = x, y
+            left += 1
+        else:
+            halves[0, right, 0], halves[0, right, 1] = x, y
+            right += 1
+        if (here > 0) != (there > 0):
+            x, y = x + (nx - x) * here / (here - there), y + (ny - y) * here / (here - there)
+            halves[0, right, 0], halves[0, right, 1] = x, y
+            halves[1, left, 0], halves[1, left, 1] = x, y
+            right, left = right + 1, left + 1
+            along = ((x - walls[wall, 0]) * dx + (y - walls[wall, 1]) * dy) / square
+            low, high = min(low, along), max(high, along)
+    if min(most_right, most_left) < _EPSILON * square**0.5 or high < _EPSILON or low > 1 - _EPSILON:
+        return 0, 0
+    return right, left
+
+
+@kernel
+def _measure(shape: _Floats, corners: int, piece: _Floats) -> None:
+    """Write the centre's x and y, and the area."""
+    for corner in range(1, corners - 1):
+        ax, ay = shape[corner, 0] - shape[0, 0], shape[corner, 1] - shape[0, 1]
+        bx, by = shape[corner + 1, 0] - shape[0, 0], shape[corner + 1, 1] - shape[0, 1]
+        area = max((ax * by - ay * bx) / 2, 1e-30)
+        piece[0] += area * (shape[0, 0] + (ax + bx) / 3)
+        piece[1] += area * (shape[0, 1] + (ay + by) / 3)
+        piece[2] += area
+    piece[0] /= piece[2]
+    piece[1] /= piece[2]
+
+
+@kernel
+def cut_cells(
+    columns: int,
+    walls: _Floats,
+    first_wall: _Ints,
+    cell_walls: _Ints,
+    shapes: _Floats,
+    leaves: _Ints,
+    roots: _Ints,
+    first_piece: _Ints,
+    nodes: _Ints,
+    pieces: _Floats,
+) -> None:
+    """Fill the last four arrays. Cells are unit squares; `shapes` and `leaves` are scratch.
+
+    A row of `leaves` is a leaf's number of corners, its parent node and its column in that node.
+    """
+    node = 0
+    halves = shapes[MOST_PIECES:]
+    for cell in range(len(roots)):
+        base = first_piece[cell]
+        for corner in range(4):
+            shapes[0, corner, 0] = cell % columns + (corner == 1 or corner == 2)
+            shapes[0, corner, 1] = cell // columns + (corner >= 2)
+        leaves[0, 0], leaves[0, 1], count, roots[cell] = 4, -1, 1, ~base
+        for entry in range(first_wall[cell], first_wall[cell + 1]):
+            for leaf in range(count):
+                right, left = _split(walls, cell_walls[entry], shapes[leaf], leaves[leaf, 0], halves)
+                if right == 0 or count == MOST_PIECES:
+                    continue
+                if leaves[leaf, 1] < 0:
+                    roots[cell] = node
+                else:
+                    nodes[leaves[leaf, 1], leaves[leaf, 2]] = node
+                nodes[node, 0] = cell_walls[entry]
+                for half in range(2):
+                    child, corners = (count, left) if half else (leaf, right)
+                    nodes[node, 1 + half] = ~(base + child)
+                    leaves[child, 0], leaves[child, 1], leaves[child, 2] = corners, node, 1 + half
+                    for corner in range(corners):
+                        shapes[child, corner, 0] = halves[half, corner, 0]
+                        shapes[child, corner, 1] = halves[half, corner, 1]
+                node, count = node + 1, count + 1
+        for leaf in range(count):
+            _measure(shapes[leaf], leaves[leaf, 0], pieces[base + leaf])
+        first_piece[cell + 1] = base + count

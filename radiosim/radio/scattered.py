@@ -1,0 +1,107 @@
+"""The power that reaches a floor after bouncing off walls."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.common.kernels import on_all_cores
+from radiosim.radio.mesh import build_mesh, gather, visible_neighbours
+from radiosim.radio.rays import STACK_SHAPE, trace
+from radiosim.radio.vertical import Profile
+from radiosim.site import AccessPoint, Floorplan
+
+MAX_CELLS = 4_000_000
+_MOST_CELLS_UNASKED = 250_000
+_MARGIN_CELLS = 3.3819  # not a round number, so that round coordinates miss the cells' edges
+_FAINTEST_GAIN = 1e-14  # 20 dB below what any receiver hears of a 20 dBm source
+_RAYS_PER_CROSSING = 128  # launched, for each ray that roulette lets cross a cell
+_HEAVIEST = 0.3
+_STEPS_PER_CELL = 8.0
+
+_Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Source:
+    """An access point as the rays see it. Wall tables are (kinds, cosines)."""
+
+    ap: AccessPoint
+    reflected: _Floats
+    transmitted: _Floats
+    profile: Profile
+
+
+def cell_size_m(plan: Floorplan) -> float:
+    x0, y0, x1, y1 = plan.bounds
+    area = (x1 - x0) * (y1 - y0)
+    if plan.radio.cell_m is None:
+        return max(min(math.sqrt(area / 1000), 1.0), 0.25, math.sqrt(area / _MOST_CELLS_UNASKED))
+    if area / plan.radio.cell_m**2 > MAX_CELLS:
+        raise InputError(
+            f"{plan.name}: radio.cell_m of {plan.radio.cell_m:g} would exceed the limit of "
+            f"{MAX_CELLS:,} cells; raise it or leave it out"
+        )
+    return plan.radio.cell_m
+
+
+class Scattered:
+    def __init__(
+        self, plan: Floorplan, floor: int, kinds: NDArray[np.int32], sources: Sequence[Source]
+    ) -> None:
+        self._cell_m = cell_size_m(plan)
+        low, high = np.reshape(plan.bounds, (2, 2))
+        self._origin = low - _MARGIN_CELLS * self._cell_m
+        self._size = np.ceil(self._in_cells(high) + _MARGIN_CELLS).astype(int)
+        segments = self._in_cells(plan.storey(floor).segments.reshape(-1, 2)).reshape(-1, 4)
+        self._mesh = build_mesh(segments, *self._size.tolist())
+        self._links = visible_neighbours(self._mesh)
+        self._sources, self._kinds = sources, kinds
+        self._rays = 1 << (plan.radio.rays - 1).bit_length()
+        self._deposits = np.empty((len(self._mesh.pieces), len(sources)), np.float32)
+        on_all_cores(self._trace, range(len(sources)))
+
+    def _in_cells(self, xy: _Floats) -> _Floats:
+        return (xy - self._origin) / self._cell_m
+
+    def _trace(self, index: int) -> None:
+        source = self._sources[index]
+        at = self._in_cells(np.array([source.ap.x, source.ap.y]))
+        step_m = self._cell_m / _STEPS_PER_CELL
+        length_m = np.arange(step_m / 2, 4 * self._cell_m * self._size.sum() + 200, step_m)
+        gain = source.profile.total(length_m)
+        # Each ray stands for a wedge, whose width grows with its length.
+        spread = gain * (length_m / self._cell_m) * math.tau / self._rays
+        deposits = np.zeros(len(self._mesh.pieces))
+        trace(
+            self._mesh,
+            *at,
+            self._rays,
+            self._kinds,
+            source.reflected,
+            source.transmitted,
+            spread,
+            _STEPS_PER_CELL,
+            self._rays / _RAYS_PER_CROSSING,
+            _FAINTEST_GAIN,
+            _HEAVIEST,
+            np.empty(STACK_SHAPE),
+            deposits,
+        )
+        self._deposits[:, index] = deposits
+
+    def __call__(self, xy: _Floats) -> _Floats:
+        """Gain at points (n, 2), (n, sources). Beyond the mesh it falls as with no walls."""
+        cells = self._in_cells(xy)
+        inside = np.clip(cells, 0, self._size - 1e-6)
+        gain = np.zeros((len(xy), len(self._sources)))
+        gather(self._mesh, *self._links, self._deposits, inside, gain)
+        if len(beyond := np.flatnonzero((cells != inside).any(axis=1))):
+            for index, source in enumerate(self._sources):
+                at = self._in_cells(np.array([source.ap.x, source.ap.y]))
+                far, edge = (np.hypot(*(p[beyond] - at).T) * self._cell_m for p in (cells, inside))
+                gain[beyond, index] *= source.profile.total(far) / source.profile.total(edge)
+        return gain
