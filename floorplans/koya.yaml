@@ -144,18 +144,33 @@ doors:
   - {at: [46, 56], width: 1, material: wood, thickness: 0.04}
   - {at: [28, 56], width: 1, material: wood, thickness: 0.04}
 access_points:
-  - {id: ap1, at: [7.2, 6.8], height: 2.5, power_dbm: 3, frequency_mhz: 2412}
-  - {id: ap2, at: [7.8, 23.2], height: 2.5, power_dbm: 3, frequency_mhz: 2437}
-  - {id: ap3, at: [3.2, 46.8], height: 2.5, power_dbm: 3, frequency_mhz: 2462}
-  - {id: ap4, at: [7.8, 55.2], height: 2.5, power_dbm: 3, frequency_mhz: 2412}
-  - {id: ap5, at: [7.2, 71.8], height: 2.5, power_dbm: 3, frequency_mhz: 2437}
-  - {id: ap6, at: [48.8, 6.8], height: 2.5, power_dbm: 3, frequency_mhz: 2462}
-  - {id: ap7, at: [52.8, 22.2], height: 2.5, power_dbm: 3, frequency_mhz: 2412}
-  - {id: ap8, at: [48.2, 39.2], height: 2.5, power_dbm: 3, frequency_mhz: 2437}
-  - {id: ap9, at: [48.2, 55.2], height: 2.5, power_dbm: 3, frequency_mhz: 2462}
-  - {id: ap10, at: [48.8, 71.8], height: 2.5, power_dbm: 3, frequency_mhz: 2412}
-  - {id: ap11, at: [27.2, 15.2], height: 2.5, power_dbm: 3, frequency_mhz: 2437}
-  - {id: ap12, at: [19.8, 28.2], height: 2.5, power_dbm: 3, frequency_mhz: 2462}
-  - {id: ap13, at: [37.2, 23.8], height: 2.5, power_dbm: 3, frequency_mhz: 2412}
-  - {id: ap14, at: [27.8, 54.2], height: 2.5, power_dbm: 3, frequency_mhz: 2437}
+  - {id: ap1, at: [7.2, 6.8], height: 2.5, power_dbm: 5, frequency_mhz: 2412}
+  - {id: ap2, at: [7.8, 23.2], height: 2.5, power_dbm: 5, frequency_mhz: 2437}
+  - {id: ap3, at: [3.2, 46.8], height: 2.5, power_dbm: 5, frequency_mhz: 2462}
+  - {id: ap4, at: [7.8, 55.2], height: 2.5, power_dbm: 5, frequency_mhz: 2412}
+  - {id: ap5, at: [7.2, 71.8], height: 2.5, power_dbm: 5, frequency_mhz: 2437}
+  - {id: ap6, at: [48.8, 6.8], height: 2.5, power_dbm: 5, frequency_mhz: 2462}
+  - {id: ap7, at: [52.8, 22.2], height: 2.5, power_dbm: 5, frequency_mhz: 2412}
+  - {id: ap8, at: [48.2, 39.2], height: 2.5, power_dbm: 5, frequency_mhz: 2437}
+  - {id: ap9, at: [48.2, 55.2], height: 2.5, power_dbm: 5, frequency_mhz: 2462}
+  - {id: ap10, at: [48.8, 71.8], height: 2.5, power_dbm: 5, frequency_mhz: 2412}
+  - {id: ap11, at: [27.2, 15.2], height: 2.5, power_dbm: 5, frequency_mhz: 2437}
+  - {id: ap12, at: [19.8, 28.2], height: 2.5, power_dbm: 5, frequency_mhz: 2462}
+  - {id: ap13, at: [37.2, 23.8], height: 2.5, power_dbm: 5, frequency_mhz: 2412}
+  - {id: ap14, at: [27.8, 54.2], height: 2.5, power_dbm: 5, frequency_mhz: 2437}
 survey: {spacing: 1, height: 1.2, scans_per_point: 10, dwell_s: 1}   # one second a point, as in the paper
+radio:
+  model: raytrace
+  seed: 1
+  rays: 2048
+  cell_m: 0.5
+  clutter_db_per_m: 0.2
+  shadowing_db: 3
+  shadowing_distance_m: 5
+  fading_branches: 2
+  noise_db: 3
+  noise_correlation_s: 20
+  noise_correlated_share: 0.67
+  ble_noise_db: 3.1
+  ble_noise_correlation_s: 0.3
+  sensitivity_dbm: -100

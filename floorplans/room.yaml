@@ -34,3 +34,18 @@ access_points:            # phones used as hotspots, on shelves in the corners
   - {id: ap3, at: [33, 21], height: 5, power_dbm: 5, frequency_mhz: 2462}
   - {id: ap4, at: [1, 21], height: 5, power_dbm: 5, frequency_mhz: 2437}
 survey: {spacing: [8.5, 5.5], height: 4, scans_per_point: 50, dwell_s: 75}   # the cells' centres
+radio:
+  model: raytrace
+  seed: 1
+  rays: 2048
+  cell_m: 0.1
+  clutter_db_per_m: 0.2
+  shadowing_db: 3
+  shadowing_distance_m: 5
+  fading_branches: 2
+  noise_db: 3
+  noise_correlation_s: 20
+  noise_correlated_share: 0.67
+  ble_noise_db: 3.1
+  ble_noise_correlation_s: 0.3
+  sensitivity_dbm: -95

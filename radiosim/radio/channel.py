@@ -1,7 +1,8 @@
 """`Channel`: the level of each access point at any place in a building."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,7 +33,8 @@ class Channel:
     """Levels at the plan's survey height, before any receiver's noise, rounding or limit.
 
     `access_points` default to the plan's, and `model` to the one that the plan names. An access
-    point's levels do not depend on which others are in the channel. In each method `xy` is (n, 2),
+    point's levels do not depend on which others within the plan's bounds are in the channel.
+    In each method `xy` is (n, 2),
     `floor` is one number or (n,), and the result is (n, access points).
     """
 
@@ -85,7 +87,13 @@ class Channel:
                 )
                 for purpose in ("shadowing", "fading")
             }
-            self._fields[floor] = self._model(self.plan, self.access_points, floor), keys
+            self._fields[floor] = self._field(floor), keys
+
+    def _field(self, floor: int) -> Field:
+        if self._model is not RayTrace:
+            return self._model(self.plan, self.access_points, floor)
+        content = self.plan.spec.model_dump_json(exclude={"radio": {"seed"}})
+        return traced(_Scene(content, self.access_points, floor, self.plan))
 
     def _gain(self, xy: _Floats, floor: int) -> Gain:
         total, direct = self._fields[floor][0](xy)
@@ -110,6 +118,20 @@ class Channel:
 
     def _dbm(self, gain: _Floats) -> _Floats:
         return self._power_dbm + 10 * np.log10(gain)
+
+
+@dataclass(frozen=True)
+class _Scene:
+    content: str
+    access_points: tuple[AccessPoint, ...]
+    floor: int
+    plan: Floorplan = field(compare=False)
+
+
+@lru_cache(maxsize=8)
+def traced(scene: _Scene) -> Field:
+    """Runs over one building share a trace, whatever their seeds."""
+    return RayTrace(scene.plan, scene.access_points, scene.floor)
 
 
 def _named(name: str) -> PropagationModel:

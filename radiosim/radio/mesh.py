@@ -93,7 +93,9 @@ def _link(mesh: Mesh, first: _Ints, neighbours: _Ints) -> None:
                         bx, by = mesh.pieces[other, 0], mesh.pieces[other, 1]
                         seen = True
                         for k in range(4):
-                            between = (j if k & 1 else row) * mesh.columns + (i if k & 2 else column)
+                            between = (j if k & 1 else row) * mesh.columns + (
+                                i if k & 2 else column
+                            )
                             seen = seen and not _blocked(mesh, between, ax, ay, bx, by)
                         if seen:
                             if count < len(neighbours):

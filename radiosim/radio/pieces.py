@@ -31,7 +31,9 @@ def piece_at(reference: int, nodes: _Ints, walls: _Floats, x: float, y: float) -
 
 
 @kernel
-def _split(walls: _Floats, wall: int, shape: _Floats, corners: int, halves: _Floats) -> tuple[int, int]:
+def _split(
+    walls: _Floats, wall: int, shape: _Floats, corners: int, halves: _Floats
+) -> tuple[int, int]:
     """Write the parts right and left of the wall into `halves`; (0, 0) if it does not cut."""
     dx, dy = walls[wall, 2], walls[wall, 3]
     square = dx * dx + dy * dy
@@ -101,7 +103,9 @@ def cut_cells(
         leaves[0, 0], leaves[0, 1], count, roots[cell] = 4, -1, 1, ~base
         for entry in range(first_wall[cell], first_wall[cell + 1]):
             for leaf in range(count):
-                right, left = _split(walls, cell_walls[entry], shapes[leaf], leaves[leaf, 0], halves)
+                right, left = _split(
+                    walls, cell_walls[entry], shapes[leaf], leaves[leaf, 0], halves
+                )
                 if right == 0 or count == MOST_PIECES:
                     continue
                 if leaves[leaf, 1] < 0:

@@ -128,5 +128,10 @@ def trace(
             if waiting == 0:
                 break
             waiting, bounced = waiting - 1, True
-            x, y, dx, dy = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2], stack[waiting, 3]
+            x, y, dx, dy = (
+                stack[waiting, 0],
+                stack[waiting, 1],
+                stack[waiting, 2],
+                stack[waiting, 3],
+            )
             length, power = stack[waiting, 4], stack[waiting, 5]

@@ -15,11 +15,12 @@ from radiosim.radio.vertical import Profile
 from radiosim.site import AccessPoint, Floorplan
 
 MAX_CELLS = 4_000_000
+_USUAL_CELLS = 17_500
 _MOST_CELLS_UNASKED = 250_000
 _MARGIN_CELLS = 3.3819  # not a round number, so that round coordinates miss the cells' edges
 _FAINTEST_GAIN = 1e-14  # 20 dB below what any receiver hears of a 20 dBm source
-_RAYS_PER_CROSSING = 128  # launched, for each ray that roulette lets cross a cell
-_HEAVIEST = 0.3
+_RAYS_PER_CROSSING = 64  # launched, for each ray that roulette lets cross a cell
+_HEAVIEST = 0.1  # of a launched ray: heavier survivors show as streaks along corridors
 _STEPS_PER_CELL = 8.0
 
 _Floats = NDArray[np.float64]
@@ -35,11 +36,10 @@ class Source:
     profile: Profile
 
 
-def cell_size_m(plan: Floorplan) -> float:
-    x0, y0, x1, y1 = plan.bounds
-    area = (x1 - x0) * (y1 - y0)
+def _cell_size_m(plan: Floorplan, area: float) -> float:
     if plan.radio.cell_m is None:
-        return max(min(math.sqrt(area / 1000), 1.0), 0.25, math.sqrt(area / _MOST_CELLS_UNASKED))
+        usual_m = min(max(math.sqrt(area / _USUAL_CELLS), 0.1), 1.0)
+        return max(usual_m, math.sqrt(area / _MOST_CELLS_UNASKED))
     if area / plan.radio.cell_m**2 > MAX_CELLS:
         raise InputError(
             f"{plan.name}: radio.cell_m of {plan.radio.cell_m:g} would exceed the limit of "
@@ -52,8 +52,12 @@ class Scattered:
     def __init__(
         self, plan: Floorplan, floor: int, kinds: NDArray[np.int32], sources: Sequence[Source]
     ) -> None:
-        self._cell_m = cell_size_m(plan)
-        low, high = np.reshape(plan.bounds, (2, 2))
+        corners = np.reshape(
+            [*plan.bounds, *(v for s in sources for v in (s.ap.x, s.ap.y))], (-1, 2)
+        )
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        # A plan that is one straight wall has no area, but still needs a grid of sensible size.
+        self._cell_m = _cell_size_m(plan, float(np.prod(np.maximum(high - low, 1.0))))
         self._origin = low - _MARGIN_CELLS * self._cell_m
         self._size = np.ceil(self._in_cells(high) + _MARGIN_CELLS).astype(int)
         segments = self._in_cells(plan.storey(floor).segments.reshape(-1, 2)).reshape(-1, 4)

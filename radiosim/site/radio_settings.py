@@ -27,10 +27,11 @@ class RadioSettings(Schema):
     shadowing_db: _Spread = 3.0
     shadowing_distance_m: Annotated[Number, Field(ge=0.1, le=1000)] = 5.0
     fading_branches: Annotated[Whole, Field(ge=0, le=16)] = 2
-    noise_db: _Spread = 2.5
-    noise_correlation_s: _Seconds = 3.0
-    ble_noise_db: _Spread = 2.5
-    ble_noise_correlation_s: _Seconds = 3.0
+    noise_db: _Spread = 3.0
+    noise_correlation_s: _Seconds = 20.0
+    noise_correlated_share: Annotated[Number, Field(ge=0, le=1)] = 0.67
+    ble_noise_db: _Spread = 3.1
+    ble_noise_correlation_s: _Seconds = 0.3
     sensitivity_dbm: Annotated[Number, Field(ge=-150, le=0)] = -95.0
 
     @field_validator("model")

@@ -1,0 +1,1 @@
+"""Plots and the HTML report. Figures are made without pyplot, so no window or backend is needed."""

@@ -1,0 +1,25 @@
+"""What every figure shares."""
+
+from pathlib import Path
+
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+
+from radiosim.common.errors import InputError, choices
+from radiosim.common.files import PathLike, whole_file
+
+INK = "#22303c"
+
+
+def literal(text: str) -> str:
+    """A user's text, kept from being read as matplotlib's mathematics."""
+    return text.replace("$", r"\$")
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    """Write a picture in the format that its suffix names."""
+    suffix, formats = Path(path).suffix.lower()[1:], FigureCanvasBase.get_supported_filetypes()
+    if suffix not in formats:
+        raise InputError(f"{path}: not the name of a picture; {choices(suffix, formats)}")
+    with whole_file(path) as scratch:
+        figure.savefig(scratch, format=suffix, dpi=130)
