@@ -1,7 +1,5 @@
 """Scans, their truth and estimates of it; reading, writing and auditing them."""
 
-from radiosim.traces.estimates import Estimates
-from radiosim.traces.scans import Scans
-from radiosim.traces.trace import Trace
+import lazy_loader
 
-__all__ = ["Estimates", "Scans", "Trace"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,13 +1,17 @@
 """`Estimates`: where a matcher says each scan was taken."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radiosim.common.files import PathLike
 from radiosim.traces.table import Rows, Table
 from radiosim.traces.trace import Trace
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _NUMBERS = ("x", "y", "floor", "radius_m")
 _TEXTS = ("label", "building", "reason")
@@ -59,3 +63,16 @@ class Estimates(Table):
         reasons = np.full(len(self), "", object) if self.reason is None else self.reason.copy()
         reasons[unknown] = reason
         return self.replace(**blanked | {"reason": reasons})
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A polars frame of `x, y, floor, label, radius_m, reason`, and `building` if known."""
+        from radiosim.traces.writing import as_frame, with_absent
+
+        order = ("x", "y", "floor", "label", "radius_m", "reason", "building")
+        return as_frame(with_absent(self.columns(), order, order[:-1], len(self)))
+
+    def write(self, path: PathLike) -> None:
+        """Save `to_frame()` as .csv, .tsv, .csv.gz or .parquet."""
+        from radiosim.traces.writing import write_table
+
+        write_table(path, self.to_frame())

@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import compress
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radiosim.common.files import PathLike
+from radiosim.traces.ids import ap_columns
 from radiosim.traces.table import Table
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,11 +53,13 @@ class Readings(Table):
         return ~np.isnan(self.rssi_dbm).all(axis=1)
 
     def aligned(self, ap_ids: Sequence[str]) -> Self:
-        """The same rows with exactly these access points: absent ones unheard, others dropped."""
+        """The same rows with exactly these access points: absent ones unheard, others dropped.
+
+        Ids match across case, and BSSIDs across separators too.
+        """
         if tuple(ap_ids) == self.ap_ids:
             return self
-        column = {ap_id: index for index, ap_id in enumerate(self.ap_ids)}
-        source = np.array([column.get(ap_id, -1) for ap_id in ap_ids], dtype=np.intp)
+        source = ap_columns(ap_ids, self.ap_ids)
         rssi_dbm = np.full((len(self), len(source)), np.nan, np.float32)
         rssi_dbm[:, source >= 0] = self.rssi_dbm[:, source[source >= 0]]
         return self.replace(ap_ids=tuple(ap_ids), rssi_dbm=rssi_dbm)
@@ -76,10 +84,27 @@ class Readings(Table):
             np.arange(len(self)) if self.sequence is None else np.flatnonzero(self.sequence == "")
         )
 
+    def to_frame(self) -> "pl.DataFrame":
+        """A polars frame with the columns of a trace file."""
+        from radiosim.traces.writing import trace_frame
+
+        return trace_frame(self)
+
+    def write(self, path: PathLike) -> None:
+        """Save as .csv, .tsv, .csv.gz or .parquet."""
+        from radiosim.traces.writing import trace_writer
+
+        with trace_writer(path) as write:
+            write(self)
+
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
         """The rows of all `parts`, over all their access points."""
-        ap_ids = tuple(dict.fromkeys(ap_id for part in parts for ap_id in part.ap_ids))
+        ap_ids = parts[0].ap_ids
+        for part in parts:
+            if part.ap_ids != ap_ids:
+                known = ap_columns(part.ap_ids, ap_ids) >= 0
+                ap_ids += tuple(compress(part.ap_ids, ~known))
         return super().concat([part.aligned(ap_ids) for part in parts])
 
 

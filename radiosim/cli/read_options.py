@@ -1,0 +1,58 @@
+"""The reading options, for every command that reads scans."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from radiosim.common.errors import InputError
+
+_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "column": (
+        list[str],
+        "ROLE=NAME",
+        "Name a column, as in x=East or label=Room; ROLE= means none. Repeatable.",
+    ),
+    "aps": (list[str], "NAME", "Access-point columns, with * as a wildcard. Repeatable."),
+    "ignore": (list[str], "NAME", "Columns to leave out, with * as a wildcard. Repeatable."),
+    "unheard": (list[str], "NUMBER", "The number that means not heard, or 'blank'. Repeatable."),
+    "units": (str, "UNIT", "Of the coordinates: m, cm, mm, ft or degrees."),
+    "utm_zone": (int, "ZONE", "The UTM zone that degrees are projected in."),
+    "time_format": (str, "FORMAT", "How times are written, such as '%d/%m/%Y %H:%M:%S'."),
+    "scan_window_s": (float, "SECONDS", "In a long table, average readings over such windows."),
+    "sheet": (str, "NAME", "The sheet of a workbook."),
+}
+
+
+def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command these options, in its parameter `read`: keywords for `read_trace`."""
+
+    @functools.wraps(command)
+    def wrapped(**arguments: Any) -> None:
+        read = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
+        if pairs := read.pop("column", None):
+            read["columns"] = dict(map(_role_and_name, pairs))
+        command(**arguments, read=read)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "read"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, typer.Option(metavar=metavar, help=text)],
+        )
+        for name, (kind, metavar, text) in _OPTIONS.items()
+    ]
+    wrapped.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+    return wrapped
+
+
+def _role_and_name(pair: str) -> tuple[str, str | None]:
+    role, equals, name = pair.partition("=")
+    if not equals:
+        raise InputError(f"--column takes ROLE=NAME, such as label=Room (found {pair!r})")
+    return role.strip().lower(), name.strip() or None

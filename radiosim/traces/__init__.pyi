@@ -1,0 +1,15 @@
+from .estimates import Estimates as Estimates
+from .find3 import Find3Scan as Find3Scan
+from .find3 import find3_trace as find3_trace
+from .find3 import parse_find3 as parse_find3
+from .ids import ApMatch as ApMatch
+from .ids import ap_key as ap_key
+from .ids import match_aps as match_aps
+from .lists import read_table as read_table
+from .options import ReadOptions as ReadOptions
+from .reading import TraceSource as TraceSource
+from .reading import read_trace as read_trace
+from .scans import Scans as Scans
+from .trace import Trace as Trace
+from .writing import trace_writer as trace_writer
+from .writing import write_table as write_table

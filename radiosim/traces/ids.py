@@ -1,0 +1,84 @@
+"""Matching access points by id, across case and the separators of a BSSID."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.errors import InputError
+
+_SEPARATORS = re.compile(r"[:\-._ ]")
+_TWELVE_HEX = re.compile(r"[0-9a-f]{12}")
+_MOST_NAMED = 5
+
+
+def bssid(ap_id: str) -> str | None:
+    """`ap_id` spelled `aa:bb:cc:dd:ee:ff`, if it is a MAC address."""
+    if len(ap_id) < 11:
+        return None
+    parts = _SEPARATORS.split(ap_id.strip().lower())
+    # macOS drops the leading zero of each byte.
+    digits = "".join(part.zfill(2) for part in parts) if len(parts) == 6 else "".join(parts)
+    if not _TWELVE_HEX.fullmatch(digits):
+        return None
+    return ":".join(digits[start : start + 2] for start in range(0, 12, 2))
+
+
+def ap_key(ap_id: str) -> str:
+    """What all spellings of one id have in common."""
+    return bssid(ap_id) or ap_id.strip().casefold()
+
+
+def ap_columns(wanted: Sequence[str], found: Sequence[str]) -> NDArray[np.intp]:
+    """For each `wanted` id its index in `found`, or -1. The same spelling comes first."""
+    exact = {ap_id: index for index, ap_id in enumerate(found)}
+    columns = np.array([exact.pop(ap_id, -1) for ap_id in wanted], dtype=np.intp)
+    if exact and (columns < 0).any():
+        keys = [ap_key(ap_id) for ap_id in exact]
+        uses = Counter(keys)
+        loose = {key: at for key, at in zip(keys, exact.values(), strict=True) if uses[key] == 1}
+        for index in np.flatnonzero(columns < 0):
+            columns[index] = loose.pop(ap_key(wanted[index]), -1)
+    return columns
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few `names`, for a message."""
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+@dataclass(frozen=True)
+class ApMatch:
+    """The survey's ids that the scans have (`shared`) or lack (`absent`), and the `new` ones."""
+
+    shared: tuple[str, ...]
+    absent: tuple[str, ...]
+    new: tuple[str, ...]
+
+    def notes(self) -> list[str]:
+        """What a user should be told; nothing if both sides have the same access points."""
+        cases = (
+            (self.absent, "of the survey absent from the scans, counted as unheard"),
+            (self.new, "not in the survey, ignored"),
+        )
+        return [f"{len(ids):,} access point(s) {what}: {some(ids)}" for ids, what in cases if ids]
+
+
+def match_aps(survey_ids: Sequence[str], scan_ids: Sequence[str]) -> ApMatch:
+    """Compare two sets of access points. It is an error if they share none."""
+    columns = ap_columns(survey_ids, scan_ids).tolist()
+    used = set(columns)
+    if used <= {-1}:
+        raise InputError(
+            f"no access point is shared: the survey has {some(survey_ids) or 'none'}; "
+            f"the scans have {some(scan_ids) or 'none'}"
+        )
+    return ApMatch(
+        shared=tuple(ap_id for ap_id, at in zip(survey_ids, columns, strict=True) if at >= 0),
+        absent=tuple(ap_id for ap_id, at in zip(survey_ids, columns, strict=True) if at < 0),
+        new=tuple(ap_id for at, ap_id in enumerate(scan_ids) if at not in used),
+    )

@@ -1,0 +1,110 @@
+"""What a column's name says about it."""
+
+import re
+from functools import lru_cache
+
+from radiosim.traces.ids import bssid
+
+# The header of every trace that we write starts with these.
+ALWAYS_WRITTEN = ("time_s", "device", "sequence", "x", "y", "floor", "label")
+LEADING = (*ALWAYS_WRITTEN, "building", "point", "step_m", "heading_deg")
+TEXT_ROLES = ("device", "sequence", "label", "building", "point", "ap", "scan")
+# Marks an access point whose id alone would be taken for something else.
+AP_PREFIX = "rssi:"
+# The key, in a Parquet file's metadata, of the version of the trace format.
+VERSION_KEY = "radiosim_trace"
+VERSION = "1"
+
+# As `plain` spells them, the most trusted first.
+_USUAL = {
+    "time_s": "time times timestamp datetime unixtime epoch scantime ts t seconds date",
+    "device": "device deviceid phoneid phone devicename phonemodel smartphone tagid",
+    "sequence": "sequence sequenceid walk walkid trajectory trajectoryid track trackid pathid",
+    "x": "x posx xpos positionx xposition coordx xcoord xcoordinate locx locationx ecoord easting "
+    "east longitude lon lng long",
+    "y": "y posy ypos positiony yposition coordy ycoord ycoordinate locy locationy ncoord northing "
+    "north latitude lat",
+    "floor": "floor floorid floornumber floorno storey level",
+    "label": "label room roomid roomname roomlabel roomnumber roomno location locationid "
+    "locationname zone zoneid area place cell class target",
+    "building": "building buildingid buildingname",
+    "point": "point pointid rp rpid referencepoint refpoint",
+    "step_m": "step stepm steplength",
+    "heading_deg": "heading headingdeg",
+    "ap": "ap apid bssid mac macaddress apmac accesspoint apname wap beacon beaconid address ssid",
+    "rssi": "rssi rss rssidbm signal signalstrength signallevel strength dbm",
+    "scan": "scan scanid scanno scannumber scanindex fingerprint fingerprintid sample sampleid "
+    "measurementid",
+}
+_ROLES = {
+    name: (role, rank) for role, names in _USUAL.items() for rank, name in enumerate(names.split())
+}
+GEOGRAPHIC = {"longitude", "lon", "lng", "long", "latitude", "lat"}
+
+_UNITS = "m|cm|mm|ft|feet|meters|metres|deg|degrees|°|rad|s|sec|ms|us|ns|dbm|utc"
+_UNIT = re.compile(rf"(?<=.)(?:\s*[(\[]\s*({_UNITS})\s*[)\]]|[ _]({_UNITS}))$", re.IGNORECASE)
+_SAME_UNIT = {"feet": "ft", "meters": "m", "metres": "m", "deg": "degrees", "°": "degrees"}
+# Other things that phones log, some of which take values that could pass for dBm.
+_OTHER = re.compile(
+    r"(geo)?(mag|magn|magnet|magnetic|magneticfield|magnetometer|acc|accel|acceleration"
+    r"|accelerometer|gyr|gyro|gyroscope|gravity|ori|orientation|rot|rotation|pos|coord|gps)"
+    r"([xyz]|lat|lon|lng|alt)?(ut)?|[mbag]?[xyz]|pitch|roll|yaw|azimuth|bearing|angle|compass"
+    r"|temp[cf]?|temperature.*|humidity.*|pressure.*|battery.*|altitude|alt|elevation|height|depth"
+    r"|noise.*|snr|sinr|rsr[pq]|txpower|power|gain|offset|error|speed|accuracy|quality|channel"
+    r"|freq|frequency.*|(mean|avg|average|median|min|max|std)(rssi?)?|rssi?(mean|avg|min|max|std)"
+    r"|id|index|unnamed\d*|row|count|user(id)?|notes?|comments?|remarks?|description|name"
+    r"|spaceid|sceneid|relativeposition|sampletimes|"
+)
+_LIKE_AP = re.compile(r"(w?ap|mac|bssid|rssi?|beacon|ble|wifi|router)\d+")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_DIGITS = re.compile(r"\d+")
+_CACHED = 8192
+
+
+def unit(name: str) -> str | None:
+    """The unit that ends a name such as `x (ft)` or `time_ms`."""
+    match = _UNIT.search(name)
+    found = (match[1] or match[2]).lower() if match else None
+    return found and _SAME_UNIT.get(found, found)
+
+
+@lru_cache(_CACHED)
+def plain(name: str) -> str:
+    """A name without its case, separators and unit."""
+    return _NOT_ALPHANUMERIC.sub("", _UNIT.sub("", name).casefold())
+
+
+def usual_role(name: str) -> tuple[str, int] | None:
+    """The role that a column so named usually has, and its rank among that role's names."""
+    return None if name.startswith(AP_PREFIX) else _ROLES.get(plain(name))
+
+
+@lru_cache(_CACHED)
+def names_other(name: str) -> bool:
+    """Whether the name is of something that is not an access point."""
+    if name.startswith(AP_PREFIX):
+        return False
+    return plain(name) in _ROLES or bool(_OTHER.fullmatch(plain(name)))
+
+
+@lru_cache(_CACHED)
+def names_ap(name: str) -> bool:
+    """Whether the name can only be an access point's."""
+    return name.startswith(AP_PREFIX) or bool(_LIKE_AP.fullmatch(plain(name)) or bssid(name))
+
+
+def family(name: str) -> str:
+    """What numbered names such as `sensor10` and `sensor21` share."""
+    return _DIGITS.sub("#", plain(name))
+
+
+def ap_id_of(name: str) -> str:
+    """The id of the access point in a column so named."""
+    if name.startswith(AP_PREFIX):
+        return name.removeprefix(AP_PREFIX)
+    return _UNIT.sub("", name) if name[-1] in ")]" else name
+
+
+def column_name(ap_id: str) -> str:
+    """The inverse of `ap_id_of`: the id itself, unless a reader would misread that."""
+    return AP_PREFIX + ap_id if names_other(ap_id) or ap_id_of(ap_id) != ap_id else ap_id

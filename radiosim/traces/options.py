@@ -1,0 +1,47 @@
+"""`ReadOptions`: what a user can say about a file where the reader cannot tell."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
+
+Role = Literal[
+    "time_s", "device", "sequence", "x", "y", "floor", "label", "building", "point", "step_m",
+    "heading_deg", "ap", "rssi", "scan",
+]  # fmt: skip
+Units = Literal["m", "cm", "mm", "ft", "degrees"]
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _markers(value: Any) -> Any:
+    return [] if value in ("blank", ["blank"]) else _listed(value)
+
+
+class ReadOptions(Schema):
+    """Every option is inferred when left out."""
+
+    columns: dict[Role, Text | None] = Field(
+        default={}, description="The column that holds each role; null for none"
+    )
+    aps: Annotated[tuple[Text, ...], BeforeValidator(_listed)] = Field(
+        default=(), description="The access-point columns; * and ? are wildcards"
+    )
+    ignore: Annotated[tuple[Text, ...], BeforeValidator(_listed)] = Field(
+        default=(), description="Columns to leave out; * and ? are wildcards"
+    )
+    unheard: Annotated[tuple[Number, ...] | None, BeforeValidator(_markers)] = Field(
+        default=None, description="The numbers that mean not heard, or blank for none"
+    )
+    units: Annotated[Units | None, AnyCase] = Field(default=None, description="Of x and y")
+    utm_zone: Annotated[Whole, Field(ge=1, le=60)] | None = Field(
+        default=None, description="The zone that degrees are projected in"
+    )
+    time_format: Text | None = Field(default=None, description="Such as %d/%m/%Y %H:%M:%S")
+    scan_window_s: Annotated[Number, Field(ge=0.001)] | None = Field(
+        default=None, description="In a long table, average readings over windows this long"
+    )
+    sheet: Text | None = Field(default=None, description="The sheet of a workbook")

@@ -1,0 +1,123 @@
+"""Coordinates as metres, and floors as whole numbers."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.traces import names
+from radiosim.traces.options import ReadOptions
+from radiosim.traces.sheet import Sheet
+
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
+MAX_COORDINATE_M = 1e9
+MAX_FLOOR = 1000
+
+_Numbers = NDArray[np.float64]
+# No site is as wide as this in degrees (20 km), and no survey as narrow in metres.
+_SITE_DEG = 0.2
+_ZONE_MARGIN_DEG = 0.02
+_WGS84_RADIUS_M = 6_378_137.0
+_WGS84_FLATTENING = 1 / 298.257223563
+_FLOOR = re.compile(r"(?:floor|level|storey|[fl])?[ _]?(-?\d+)(?:st|nd|rd|th)? ?(?:f|floor)?")
+_BASEMENT = re.compile(r"b(?:asement)? ?(\d*)f?")
+_GROUND = ("g", "gf", "ground", "ground floor")
+
+
+def read_xy(sheet: Sheet, x_name: str, y_name: str, options: ReadOptions) -> tuple[_Numbers, ...]:
+    """Both coordinates in metres, NaN where a row has no position."""
+    x, y = sheet.numbers(x_name), sheet.numbers(y_name)
+    for name, values, other in ((x_name, x, y), (y_name, y, x)):
+        sheet.refuse(name, np.isnan(values) > np.isnan(other), "leaves half a position")
+        sheet.refuse(name, np.abs(values) > MAX_COORDINATE_M, "is too large for a coordinate")
+    if np.isnan(x).all():
+        return x, y
+    stated = options.units or names.unit(x_name)
+    if not options.units and names.unit(y_name) not in (stated, None):
+        raise InputError(f"{sheet.source}: {x_name!r} and {y_name!r} are in different units")
+    units = stated if stated in (*METRES, "degrees") else _infer_units(sheet, x_name, x, y)
+    if units != "degrees":
+        if units != "m":
+            sheet.notes.append(f"positions converted from {units} to metres")
+        return (x, y) if units == "m" else (x * METRES[units], y * METRES[units])
+    sheet.refuse(x_name, np.abs(x) > 180, "is not a longitude")
+    sheet.refuse(y_name, np.abs(y) > 90, "is not a latitude")
+    zone = options.utm_zone or _zone(sheet, x)
+    sheet.refuse(x_name, np.abs(_from_meridian(x, zone)) > 6, f"is far from UTM zone {zone}")
+    sheet.notes.append(f"degrees projected to metres in UTM zone {zone} (EPSG:{32600 + zone})")
+    return utm(x, y, zone)
+
+
+def _infer_units(sheet: Sheet, x_name: str, x: _Numbers, y: _Numbers) -> str:
+    (west, east), (south, north) = ((np.nanmin(v), np.nanmax(v)) for v in (x, y))
+    if sheet.exact or max(-west, east, -south, north) > 180:
+        return "m"
+    span = max(east - west, north - south)
+    if names.plain(x_name) in names.GEOGRAPHIC:
+        if span < _SITE_DEG:
+            return "degrees"
+        if max(-south, north) > 90:
+            return "m"
+        doubt = f"span {span:.3g}, too much for one site in degrees"
+    elif 0 < span < _SITE_DEG / 10 and len(np.unique(x + 1j * y)) > 2:
+        doubt = f"span only {span:.3g}, so they look like degrees"
+    else:
+        return "m"
+    raise InputError(
+        f"{sheet.source}: the coordinates {doubt}; say which they are with --units m, or "
+        "--units degrees (x is then the longitude)"
+    )
+
+
+def _zone(sheet: Sheet, longitude_deg: _Numbers) -> int:
+    """The zone must not depend on which part of a site a file covers: files are compared."""
+    west = np.nanmin(longitude_deg) - _ZONE_MARGIN_DEG
+    east = np.nanmax(longitude_deg) + _ZONE_MARGIN_DEG
+    first, last = (int((edge + 180) // 6) % 60 + 1 for edge in (west, east))
+    if first != last:
+        raise InputError(
+            f"{sheet.source}: the site lies at the edge of UTM zones {first} and {last}; give "
+            f"--utm-zone {first} for all its files, so that they are projected alike"
+        )
+    return first
+
+
+def _from_meridian(longitude_deg: _Numbers, zone: int) -> _Numbers:
+    return (longitude_deg - (6 * zone - 183) + 180) % 360 - 180
+
+
+def utm(longitude_deg: _Numbers, latitude_deg: _Numbers, zone: int) -> tuple[_Numbers, _Numbers]:
+    """Easting and northing on WGS 84, by Krüger's series. South of the equator is negative."""
+    n = _WGS84_FLATTENING / (2 - _WGS84_FLATTENING)
+    eccentricity = 2 * np.sqrt(n) / (1 + n)
+    latitude, turn = np.radians(latitude_deg), np.radians(_from_meridian(longitude_deg, zone))
+    isometric = np.arcsinh(np.tan(latitude))
+    conformal = np.sinh(isometric - eccentricity * np.arctanh(eccentricity * np.sin(latitude)))
+    sphere = np.arctan2(conformal, np.cos(turn)) + 1j * np.arctanh(
+        np.sin(turn) / np.hypot(1, conformal)
+    )
+    terms = (n / 2 - 2 * n**2 / 3 + 5 * n**3 / 16, 13 * n**2 / 48 - 3 * n**3 / 5, 61 * n**3 / 240)
+    plane = sphere + sum(term * np.sin(2 * order * sphere) for order, term in enumerate(terms, 1))
+    plane *= 0.9996 * _WGS84_RADIUS_M / (1 + n) * (1 + n**2 / 4)
+    return 500_000 + plane.imag, plane.real.copy()
+
+
+def read_floor(sheet: Sheet, name: str) -> _Numbers:
+    """Floors from numbers, or from names such as `2F`, `Level 3`, `G` and `B1`."""
+    numbers, named = sheet.try_numbers(name)
+    floor = numbers.to_numpy().astype(np.float64)
+    if named.any():
+        texts, rows = np.unique(sheet.texts(name)[named], return_inverse=True)
+        floor[named] = np.array([_floor_number(text.lower()) for text in texts])[rows]
+    wrong = (named & np.isnan(floor)) | (np.abs(floor) > MAX_FLOOR) | (np.floor(floor) < floor)
+    sheet.refuse(name, wrong, "is not a floor number; --column floor= leaves floors out")
+    return floor
+
+
+def _floor_number(text: str) -> float:
+    if match := _FLOOR.fullmatch(text):
+        return float(match[1])
+    if match := _BASEMENT.fullmatch(text):
+        return -float(match[1] or 1)
+    return 0.0 if text in _GROUND else np.nan

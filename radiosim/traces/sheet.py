@@ -1,0 +1,132 @@
+"""`Sheet`: a table as it was found, and its columns as numbers or text."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.traces.quoting import MISSING_WORDS, restore
+
+_NO_NUMBER = (*MISSING_WORDS, "", "none", "nil", "-", "--", "?", ".", "-inf")
+_UNIT = r"\s*(dbm|db|°)$"
+_GROUPED = r"^[-+]?\d{1,3}(%s\d{3})+(%s\d*)?$"
+_COMMA_IS_DECIMAL = r",(\d{1,2}|\d{4,})(e[-+]?\d+)?$|\.\d{3},|^[-+]?(0|\d{4,}),"
+_COMMA_GROUPS = r",\d{3}[.,]"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Named columns of any type, with what is needed to point at a cell in a message.
+
+    `first_row` is the number that the user's editor shows for row 0, and `kept` the original
+    index of each row once some are dropped. `from_text` says that cells came from CSV or a
+    workbook, and `exact` that the file states that it is in our own format.
+    """
+
+    frame: pl.DataFrame
+    source: str
+    first_row: int = 1
+    kept: NDArray[np.intp] | None = None
+    has_header: bool = True
+    from_text: bool = False
+    decimal_comma: bool = False
+    exact: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def filter(self, keep: NDArray[np.bool_]) -> Self:
+        """Only the marked rows."""
+        rows = np.flatnonzero(keep)
+        kept = rows if self.kept is None else self.kept[rows]
+        return replace(self, frame=self.frame.filter(keep), kept=kept)
+
+    def blank_rows(self) -> NDArray[np.bool_]:
+        """Which rows hold nothing at all."""
+        blank = np.ones(self.frame.height, bool)
+        for column in self.frame:
+            if not column.null_count():
+                return np.zeros_like(blank)
+            blank &= column.is_null().to_numpy()
+            if not blank.any():
+                break
+        return blank
+
+    def error(self, name: str, row: int, problem: str) -> InputError:
+        """An error that points at one cell."""
+        number = self.first_row + int(row if self.kept is None else self.kept[row])
+        cell = self.frame[name][int(row)]
+        if isinstance(cell, float):
+            cell = float(f"{cell:.7g}")
+        found = "an empty cell" if cell is None else repr(cell)[:60]
+        return InputError(f"{self.source}: row {number}, column {name!r}: {found} {problem}")
+
+    def refuse(self, name: str, wrong: NDArray[np.bool_], problem: str) -> None:
+        """Raise for the first marked row, if any is."""
+        if wrong.any():
+            raise self.error(name, int(wrong.argmax()), problem)
+
+    def texts(self, name: str) -> NDArray[np.object_]:
+        """A column as text, with "" where missing. Equal cells share one string."""
+        column = self.frame[name]
+        if column.dtype.is_float():
+            column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+            raise InputError(f"{self.source}: column {name!r} holds {column.dtype}, not text")
+        column = column.cast(pl.String)
+        distinct = column.unique().drop_nulls()
+        cells = distinct.to_list()
+        meanings = np.array([*(map(restore, cells) if self.from_text else cells), ""], object)
+        return meanings[column.cast(pl.Enum(distinct)).to_physical().fill_null(len(cells))]
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """A column as finite numbers, with NaN where missing."""
+        values, unreadable = self.try_numbers(name)
+        numbers = values.cast(pl.Float64).to_numpy(writable=True)
+        self.refuse(name, unreadable | np.isinf(numbers), "is not a number")
+        return numbers
+
+    def try_numbers(self, name: str) -> tuple[pl.Series, NDArray[np.bool_]]:
+        """A column as numbers, and which of its cells hold something else."""
+        column = self.frame[name]
+        if column.dtype.is_numeric():
+            return column, np.zeros(len(column), bool)
+        if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            nothing = pl.Series(name, dtype=pl.Float64).clear(len(column))
+            return nothing, column.is_not_null().to_numpy()
+        column = column.cast(pl.String)
+        values = column.cast(pl.Float64, strict=False)
+        if values.null_count() == column.null_count() and not self.decimal_comma:
+            return values, np.zeros(len(column), bool)
+        distinct = column.unique().drop_nulls()
+        cells = self._tidy(name, distinct)
+        numbers = cells.cast(pl.Float64, strict=False)
+        values = column.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
+        unreadable = distinct.filter(numbers.is_null() & ~cells.is_in(_NO_NUMBER))
+        return values, column.is_in(unreadable.implode()).fill_null(False).to_numpy()
+
+    def _tidy(self, name: str, distinct: pl.Series) -> pl.Series:
+        """Numbers as people type them, in the one spelling that can be parsed."""
+        cells = distinct.str.to_lowercase().str.replace_all("[\u2212\u2013\u2014]", "-")
+        cells = cells.str.replace_all(rf"^[\s']+|\s+$|{_UNIT}", "")
+        spaced = cells.str.contains(_GROUPED % (r"[\s'\u2019]", "[.,]"))
+        cells = cells.str.replace_all(r"[\s'\u2019]", "").zip_with(spaced, cells)
+        with_comma = cells.str.contains(r"^[-+]?[\d.]*,[\d.,e+-]+$")
+        if not with_comma.any():
+            return cells
+        shown = cells.filter(with_comma)
+        if shown.str.contains(_COMMA_GROUPS).any():
+            group, decimal = ",", "."
+        elif self.decimal_comma or shown.str.contains(_COMMA_IS_DECIMAL).any():
+            group, decimal = ".", ","
+        else:
+            row = self.frame[name].cast(pl.String).is_in(distinct.filter(with_comma).implode())
+            problem = "could have a decimal or a thousands comma; save numbers with a decimal point"
+            raise self.error(name, row.arg_max() or 0, problem)
+        grouped = cells.str.contains(_GROUPED % (f"[{group}]", f"[{decimal}]"))
+        if group == "." and not shown.str.contains(".", literal=True).any():
+            # With no 1.234,5 in sight, 1.234 may be a decimal point among decimal commas.
+            grouped &= cells.str.count_matches(".", literal=True) > 1
+        cells = cells.str.replace_all(group, "", literal=True).zip_with(grouped, cells)
+        return cells.str.replace(decimal, ".", literal=True)

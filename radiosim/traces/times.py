@@ -1,0 +1,88 @@
+"""A column of times as seconds."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from radiosim.traces import names
+from radiosim.traces.sheet import Sheet
+
+_PER_SECOND = {"s": 1.0, "sec": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# As seconds since 1970 this is the year 5138; as milliseconds, 1973.
+_LARGEST_EPOCH_S = 1e11
+_CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p", "")
+_DATES = ("%Y-%m-%d", "%d-%m-%y", "%m-%d-%y", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%b-%d-%Y")
+_ISO = "%Y-%m-%d %H:%M:%S%.f%#z"
+_HINT = "give --time-format, such as '%d/%m/%Y %H:%M:%S', or leave times out with --column time_s="
+
+
+def per_second(epoch: float) -> float:
+    """How many units make a second, for a time since 1970 in s, ms, µs or ns."""
+    return next((per for per in (1.0, 1e3, 1e6) if abs(epoch) < _LARGEST_EPOCH_S * per), 1e9)
+
+
+def read_times(sheet: Sheet, name: str, time_format: str | None) -> NDArray[np.float64]:
+    """Seconds, NaN where missing. Dates count from 1970, in UTC unless they give an offset."""
+    column = sheet.frame[name]
+    if column.dtype.is_temporal():
+        return _seconds(column)
+    if not time_format and not sheet.try_numbers(name)[1].any():
+        values = sheet.numbers(name)
+        largest = np.fmax.reduce(values, initial=0)
+        per = _PER_SECOND.get(names.unit(name) or "") or per_second(largest)
+        return values if per == 1 else values / per
+    texts = pl.Series(sheet.texts(name).tolist(), dtype=pl.String)
+    given = (texts != "").to_numpy()
+    readings = [_parse(texts, time_format)] if time_format else _every_reading(texts, given)
+    failures = [given & np.isnan(seconds) for seconds in readings]
+    whole = [
+        seconds for seconds, failed in zip(readings, failures, strict=True) if not failed.any()
+    ]
+    if not whole:
+        raise sheet.error(name, min(failures, key=np.sum).argmax(), f"is not a time; {_HINT}")
+    for other in whole[1:]:
+        # On a single date the order of day and month changes no interval between scans.
+        shift = other - whole[0]
+        moved = np.abs(shift - shift[given.argmax()]) > 1
+        sheet.refuse(name, moved, f"could have the day or the month first; {_HINT}")
+        if np.nanmax(np.abs(shift)) > 1:
+            sheet.notes.append(f"{name!r} read with the day first; --time-format says otherwise")
+    return whole[0]
+
+
+def _every_reading(texts: pl.Series, given: NDArray[np.bool_]) -> list[NDArray[np.float64]]:
+    """The times under each usual format that fits the first of them."""
+    texts = (
+        texts.str.replace(r"^(\w+)[/. -](\w+),?[/. -](\d+),?", "$1-$2-$3")
+        .str.replace(r"(\d)T(\d)", "$1 $2")
+        .str.replace(r" ?(Z|UTC)$", "+00:00")
+        .str.replace(r"(:\d\d),(\d)", "$1.$2")
+        .str.replace(r"^(\d\d?:)", "1970-01-01 $1")
+    )
+    first = texts.slice(int(given.argmax()), 1)
+    year_first = bool(first.str.contains(r"^\d{4}").item())
+    short_year = bool(first.str.contains(r"^\w+-\w+-\d\d\b").item())
+    dates = [d for d in _DATES if (d[1] == "Y", d[-1] == "y") == (year_first, short_year)]
+    readings = []
+    for date in dates:
+        seconds = _parse(texts, _ISO) if year_first else np.full(len(texts), np.nan)
+        for clock in _CLOCKS:
+            if (left := given & np.isnan(seconds)).any():
+                seconds[left] = _parse(texts.filter(left), date + clock)
+        readings.append(seconds)
+    return readings or [np.full(len(texts), np.nan)]
+
+
+def _parse(texts: pl.Series, pattern: str) -> NDArray[np.float64]:
+    try:
+        return _seconds(texts.str.to_datetime(pattern, time_unit="us", strict=False))
+    except pl.exceptions.PolarsError:
+        return np.full(len(texts), np.nan)
+
+
+def _seconds(column: pl.Series) -> NDArray[np.float64]:
+    if column.dtype in (pl.Duration, pl.Time):
+        microseconds = column.cast(pl.Duration("us")).dt.total_microseconds()
+    else:
+        microseconds = column.dt.epoch("us")
+    return microseconds.cast(pl.Float64).to_numpy() / 1e6
