@@ -3,6 +3,10 @@ from .access_points import off_wall as off_wall
 from .floorplan import Floorplan as Floorplan
 from .floorplan import load_floorplan as load_floorplan
 from .materials import Material as Material
+from .routing import Route as Route
+from .routing import neighbours as neighbours
+from .routing import route as route
+from .routing import walking_distances as walking_distances
 from .storey import Area as Area
 from .storey import Storey as Storey
 from .walls import Wall as Wall

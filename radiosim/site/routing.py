@@ -1,0 +1,182 @@
+"""Getting from one place to another without passing through a wall.
+
+In each function `xy` is (n, 2) and `floor` is one number or (n,).
+"""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.common.kernels import over_rows
+from radiosim.site.floorplan import Floorplan, as_points
+from radiosim.site.routing_search import measure, visit
+from radiosim.site.routing_sight import are_clear, file_blockers
+from radiosim.site.routing_space import CLEARANCE_M, Entered, FreeSpace, free_space
+from radiosim.site.storey import Storey
+from radiosim.site.walls import lines_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_Floats = NDArray[np.float64]
+_Ints = NDArray[np.intp]
+
+
+class Route(NamedTuple):
+    """A line with `along_m` walked at each of its points. `stops` are the rows of the stops."""
+
+    xy: _Floats
+    floor: _Ints
+    along_m: _Floats
+    stops: _Ints
+
+
+class Unreachable(InputError):
+    """Stop number `stop`, counted from 0, cannot be walked to."""
+
+    def __init__(self, message: str, stop: int = 0) -> None:
+        super().__init__(message)
+        self.stop = stop
+
+
+def route(plan: Floorplan, xy: ArrayLike, floor: ArrayLike = 0) -> Route:
+    """The shortest way through the stops in turn, by doors and stairs."""
+    stops, floors = _places(xy, floor)
+    space = free_space(plan)
+    entered = space.enter(stops, floors)
+    free = entered.points[:, :2] - space.shift(floors)
+    for stop, (at, number) in enumerate(zip(stops, floors.tolist(), strict=True)):
+        problem = _problem(plan.storey(number), at, free[stop], entered.part[stop])
+        if not problem and space.island[entered.part[stop]] != space.island[entered.part[0]]:
+            problem = f"cannot be reached from {_named(plan, stops[0], floors[0])}"
+            problem += ": no doors or stairs lead there"
+        if problem:
+            raise Unreachable(f"{_named(plan, at, number)} {problem}", stop)
+    # Each stop is a step from the nearest free point, which is mostly the stop itself.
+    thrice = np.repeat(np.arange(len(stops)), 3)
+    way = route_inside(space, Entered(entered.points[thrice], entered.part[thrice]))
+    way.xy[way.stops[1::3]] = stops
+    extra_m = np.zeros(len(way.xy))
+    extra_m[way.stops[1::3]] = extra_m[way.stops[2::3]] = np.hypot(*(free - stops).T)
+    along_m = (way.along_m + extra_m.cumsum())[1:-1]
+    return Route(way.xy[1:-1], way.floor[1:-1], along_m - along_m[0], way.stops[1::3] - 1)
+
+
+def route_inside(space: FreeSpace, stops: Entered) -> Route:
+    """`route` for stops that are known to be free and on one island."""
+    way = visit(space.blockers, space.graph, stops.points, space.links(stops))
+    is_stop = way < 0
+    plane, part = np.empty((len(way), 2)), np.empty(len(way), np.intp)
+    plane[is_stop], part[is_stop] = stops.points[:, :2], stops.part
+    corners = way[~is_stop]
+    plane[~is_stop], part[~is_stop] = space.corners[corners, :2], space.corner_part[corners]
+    floor = space.part_floor[part]
+    legs_m = np.zeros(len(way))
+    legs_m[1:] = np.hypot(*(plane[1:] - plane[:-1]).T)
+    for leg in np.flatnonzero(floor[1:] != floor[:-1]):
+        legs_m[leg + 1] = space.flight_m(way[leg], way[leg + 1])
+    return Route(plane - space.shift(floor), floor, legs_m.cumsum(), np.flatnonzero(is_stop))
+
+
+def walking_distances(
+    plan: Floorplan,
+    xy: ArrayLike,
+    floor: ArrayLike = 0,
+    to: ArrayLike | None = None,
+    to_floor: ArrayLike = 0,
+) -> NDArray[np.float32]:
+    """Metres from each point to each of `to` (default: the same points); inf if there is no way.
+
+    A point that is beside a wall, or not walkable, counts as the nearest that can be stood on.
+    """
+    space = free_space(plan)
+    starts = space.enter(*_places(xy, floor))
+    ends = starts if to is None else space.enter(*_places(to, to_floor))
+    graph, exits = space.graph, space.links(ends)
+    distance_m = np.empty((len(starts.part), len(ends.part)), np.float32)
+
+    def fill(rows: slice) -> None:
+        some = Entered(starts.points[rows], starts.part[rows])
+        entries = space.links(some)
+        measure(space.blockers, graph, some.points, entries, ends.points, exits, distance_m[rows])
+
+    over_rows(fill, len(distance_m), 256)
+    distance_m[starts.part < 0] = distance_m[:, ends.part < 0] = np.inf
+    return distance_m
+
+
+def neighbours(
+    plan: Floorplan, xy: ArrayLike, radius_m: float, floor: ArrayLike = 0
+) -> "csr_array":
+    """The metres between points within `radius_m` that have no wall between them, (n, n).
+
+    Points that are such neighbours of the two ends of a flight of stairs are joined by it.
+    """
+    from scipy.sparse import csr_array
+
+    points, floors = _places(xy, floor)
+    none = np.empty(0, np.intp)
+    found = [(none, none, np.empty(0))]
+    landings = {}
+    for storey, rows in plan.by_storey(len(points), floors):
+        spots = np.reshape([stairs.at for stairs in plan.stairs], (-1, 2))
+        one, other, apart_m = _in_sight(storey, np.concatenate([points[rows], spots]), radius_m)
+        plain = other < len(rows)
+        found.append((rows[one[plain]], rows[other[plain]], apart_m[plain]))
+        for index in range(len(spots)):
+            near = (other == len(rows) + index) & (one < len(rows))
+            landings[index, storey.floor] = rows[one[near]], apart_m[near]
+    for index, stairs in enumerate(plan.stairs):
+        for pair in pairwise(sorted(stairs.floors)):
+            if all((index, number) in landings for number in pair):
+                (lower, lower_m), (upper, upper_m) = (landings[index, number] for number in pair)
+                total_m = np.add.outer(lower_m, upper_m).ravel() + stairs.length
+                found.append((np.repeat(lower, len(upper)), np.tile(upper, len(lower)), total_m))
+    one, other, apart_m = map(np.concatenate, zip(*found, strict=True))
+    if plan.stairs:  # two flights may join the same pair, and a sparse matrix would add them
+        order = np.argsort(apart_m, kind="stable")
+        keep = order[np.unique((one * len(points) + other)[order], return_index=True)[1]]
+        one, other, apart_m = one[keep], other[keep], apart_m[keep]
+    both = (np.concatenate([one, other]), np.concatenate([other, one]))
+    return csr_array((np.tile(apart_m, 2), both), shape=(len(points), len(points)))
+
+
+def _in_sight(storey: Storey, xy: _Floats, radius_m: float) -> tuple[_Ints, _Ints, _Floats]:
+    """Near pairs with no wall between them, the lower row first, and their distances."""
+    from scipy.spatial import KDTree
+
+    one, other = KDTree(xy).query_pairs(radius_m, output_type="ndarray").T
+    clear = np.empty(len(one), bool)
+    are_clear(file_blockers(storey.barriers, xy), xy[one], xy[other], clear)
+    one, other = one[clear], other[clear]
+    return one, other, np.hypot(*(xy[one] - xy[other]).T)
+
+
+def _places(xy: ArrayLike, floor: ArrayLike) -> tuple[_Floats, _Ints]:
+    points = as_points(xy)
+    if not np.isfinite(points).all():
+        raise InputError("every point needs a finite x and y")
+    return points, np.broadcast_to(floor, len(points)).astype(np.intp)
+
+
+def _problem(storey: Storey, at: _Floats, free: _Floats, part: int) -> str:
+    if not shapely.intersects_xy(storey.walkable, *at):
+        return "is outside the walkable space"
+    if part >= 0 and np.hypot(*(at - free)) < 1e-6:
+        return ""
+    walls = lines_of(storey.barriers)
+    if shapely.intersects(shapely.Point(at), walls).any():
+        return "is on a wall"
+    if part < 0 or shapely.intersects(shapely.LineString([at, free]), walls).any():
+        return f"is in a space under {2 * CLEARANCE_M:g} m wide"
+    return ""
+
+
+def _named(plan: Floorplan, at: _Floats, floor: int) -> str:
+    label = plan.label_at(at, floor)[0]
+    place = f"[{at[0]:g}, {at[1]:g}]" + (f" on floor {floor}" if len(plan.floors) > 1 else "")
+    return f"{place} ({label})" if label else place

@@ -1,0 +1,163 @@
+"""`FreeSpace`: where the centre of a person can be, and how its corners are linked.
+
+All floors lie side by side in one plane, so one search serves them all and stairs are links.
+"""
+
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.common.kernels import on_all_cores
+from radiosim.site.floorplan import Floorplan
+from radiosim.site.routing_search import Links, look
+from radiosim.site.routing_sight import file_blockers
+from radiosim.site.storey import Storey
+from radiosim.site.walls import lines_of
+
+CLEARANCE_M = 0.2  # from walls, so a gap under twice this is closed
+MAX_CORNERS = 100_000  # in one connected space on one floor; every pair of them is tried
+
+_Floats = NDArray[np.float64]
+_Ints = NDArray[np.intp]
+
+
+class Entered(NamedTuple):
+    """Points moved into free space: rows as in routing_search.py (n, 6), and their parts (n,)."""
+
+    points: _Floats
+    part: _Ints
+
+
+class FreeSpace:
+    """`parts` are its connected polygons. Parts that stairs join have the same `island`."""
+
+    def __init__(self, plan: Floorplan) -> None:
+        self.plan = plan
+        self._stride_m = np.ceil(plan.bounds[2] - plan.bounds[0]) * 2 + 10
+        by_floor = [shapely.get_parts(_free(storey)) for storey in plan.storeys.values()]
+        parts = np.concatenate(by_floor)
+        floors = np.repeat(plan.floors, [len(part) for part in by_floor])
+        roomy = shapely.area(parts) > 1e-4
+        self.parts, self.part_floor = shapely.orient_polygons(parts[roomy]), floors[roomy]
+        if not len(self.parts):
+            raise InputError(f"{plan.name}: has no space to walk in; add `walkable:` or rooms")
+        shapely.prepare(self.parts)
+        flights = [
+            (stairs, floor)
+            for stairs in plan.stairs
+            for pair in pairwise(sorted(stairs.floors))
+            for floor in pair
+        ]
+        self._flight_m = np.array([stairs.length for stairs, _ in flights[::2]])
+        self._landings = self.enter(
+            np.reshape([stairs.at for stairs, _ in flights], (-1, 2)),
+            np.array([floor for _, floor in flights], np.intp),
+        )
+        self.island = np.arange(len(self.parts))
+        for lower, upper in self._landings.part.reshape(-1, 2):
+            if min(lower, upper) >= 0:
+                self.island[self.island == self.island[upper]] = self.island[lower]
+        self._file()
+
+    def shift(self, floor: ArrayLike) -> _Floats:
+        """What is added to a point on each floor to place it in the plane, (..., 2)."""
+        return np.multiply.outer(np.searchsorted(self.plan.floors, floor), [self._stride_m, 0.0])
+
+    def enter(self, xy: _Floats, floor: _Ints) -> Entered:
+        """The nearest free point to each of `xy`. Its part is -1 on a floor that has none."""
+        nearest, part = xy.copy(), np.full(len(xy), -1)
+        for storey, rows in self.plan.by_storey(len(xy), floor):
+            own = np.flatnonzero(self.part_floor == storey.floor)
+            points = shapely.points(xy[rows])
+            holder, point = shapely.STRtree(points).query(self.parts[own], "intersects")
+            part[rows[point]] = own[holder]
+            out = np.flatnonzero(part[rows] < 0)
+            if len(out) and len(own):
+                tree = shapely.STRtree(self.parts[own])
+                closest = own[tree.query_nearest(points[out], all_matches=False)[1]]
+                steps = shapely.shortest_line(self.parts[closest], points[out])
+                nearest[rows[out]], part[rows[out]] = shapely.get_coordinates(steps)[::2], closest
+        return self.inside(nearest, part)
+
+    def inside(self, xy: _Floats, part: _Ints) -> Entered:
+        """Points that are known to be in the given parts."""
+        points = np.zeros((len(xy), 6))
+        points[:, :2] = xy + self.shift(self.part_floor[part])
+        return Entered(points, part)
+
+    def links(self, entered: Entered) -> Links:
+        """From each point to the corners that it sees."""
+        low, high = self._first[entered.part], self._first[entered.part + 1]
+        return look(self.blockers, self.corners, entered.points, low, high)
+
+    def _file(self) -> None:
+        """Index the outlines, and list the corners part by part. Landings count as corners."""
+        start, end, part, ring = self._edges(self.parts)
+        # `before` is the edge that ends where this one starts.
+        before = np.arange(len(start)) - 1
+        opens = np.flatnonzero(np.diff(ring, prepend=-1))
+        before[opens] = np.roll(opens, -1) - 1
+        onward = (end - start) / np.hypot(*(end - start).T)[:, None]
+        back = -onward[before]
+        juts = back[:, 0] * onward[:, 1] - back[:, 1] * onward[:, 0] > 1e-9
+        corners = np.concatenate([self._landings.points, np.hstack([start, back, onward])[juts]])
+        part = np.concatenate([self._landings.part, part[juts]])
+        order = np.argsort(part, kind="stable")
+        self.corners, self.corner_part = corners[order], part[order]
+        self._flights = np.argsort(order)[: len(self._landings.part)].reshape(-1, 2)
+        self._first = np.searchsorted(self.corner_part, np.arange(len(self.parts) + 1))
+        if np.diff(self._first).max() > MAX_CORNERS:
+            raise InputError(f"{self.plan.name}: over {MAX_CORNERS:,} corners to walk around")
+        # Lines of sight end on the outline, so what blocks them lies just outside it.
+        start, end, _, _ = self._edges(shapely.buffer(self.parts, 5e-4, join_style="mitre"))
+        self.blockers = file_blockers(np.hstack([start, end]), start)
+
+    def _edges(self, parts: NDArray[np.object_]) -> tuple[_Floats, _Floats, _Ints, _Ints]:
+        """The start and end of each edge, in the plane, with its part and its ring."""
+        rings, part = shapely.get_rings(shapely.remove_repeated_points(parts, 1e-7), True)
+        xy, ring = shapely.get_coordinates(rings, return_index=True)
+        xy += self.shift(self.part_floor[part[ring]])
+        joined = ring[:-1] == ring[1:]
+        return xy[:-1][joined], xy[1:][joined], part[ring[1:][joined]], ring[1:][joined]
+
+    @cached_property
+    def graph(self) -> Links:
+        """Between corners, both ways."""
+        count = len(self.corners)
+
+        def look_from(start: int) -> tuple[_Ints, _Ints, _Floats]:
+            rows = np.arange(start, min(start + 512, count))
+            high = self._first[self.corner_part[rows] + 1]
+            found = look(self.blockers, self.corners, self.corners[rows], rows + 1, high)
+            return np.repeat(rows, np.diff(found.first)), found.corner, found.length_m
+
+        usable = (self.corner_part[self._flights] >= 0).all(axis=1)
+        found = [(*self._flights[usable].T, self._flight_m[usable])]
+        found += on_all_cores(look_from, range(0, count, 512))
+        one, other, length_m = map(np.concatenate, zip(*found, strict=True))
+        source, target = np.concatenate([one, other]), np.concatenate([other, one])
+        order = np.argsort(source, kind="stable")
+        first = np.searchsorted(source[order], np.arange(count + 1))
+        return Links(first, target[order], np.tile(length_m, 2)[order])
+
+    def flight_m(self, one: int, other: int) -> float:
+        """The length of the stairs between two corners."""
+        first, corner, length_m = self.graph
+        rows = slice(first[one], first[one + 1])
+        return float(length_m[rows][corner[rows] == other].min())
+
+
+@lru_cache(maxsize=4)
+def free_space(plan: Floorplan) -> FreeSpace:
+    return FreeSpace(plan)
+
+
+def _free(storey: Storey) -> shapely.Geometry:
+    walls = shapely.buffer(lines_of(storey.barriers), CLEARANCE_M, cap_style="square")
+    inner = shapely.buffer(storey.walkable, -CLEARANCE_M, join_style="mitre")
+    return shapely.difference(inner, shapely.union_all(walls))
