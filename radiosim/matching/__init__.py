@@ -1,5 +1,5 @@
 """The matcher contract, pipelines, the registry, conformance checks and model files."""
 
-from radiosim.matching.contract import Matcher, Memory, Step, TrackingMatcher
+import lazy_loader
 
-__all__ = ["Matcher", "Memory", "Step", "TrackingMatcher"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

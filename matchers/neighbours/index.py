@@ -1,0 +1,162 @@
+"""`Neighbours`: the k nearest rows, exactly as a brute search in float64 would find them.
+
+The tree's float32 sums only rule rows out, with a margin for their rounding. A row that they leave
+in is measured again in float64.
+"""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import ArrayLike, NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.common.kernels import inline, kernel, over_rows
+
+from .lanes import LANES, box_sums, point_sums
+from .tree import CHILD, CHILDREN, COLUMN_START, COLUMN_STOP, START, STOP, VALUES_AT, Tree, build
+
+Metric = Literal["cityblock", "euclidean"]
+
+_BATCH = 512
+
+
+class Neighbours:
+    """An index of `points`, (n, d), which are held as float32."""
+
+    def __init__(self, points: ArrayLike, metric: Metric = "cityblock") -> None:
+        if metric not in ("cityblock", "euclidean"):
+            raise InputError(f"metric should be cityblock or euclidean (found {metric!r})")
+        self.points = np.ascontiguousarray(points, np.float32)
+        self.metric = metric
+        self._tree  # noqa: B018 (built now, so that its cost counts as fitting)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        # Never saved: the kernels trust its offsets, and it is quicker to build than to read.
+        if self.points.ndim != 2 or not self.points.size or not np.isfinite(self.points).all():
+            raise InputError("a neighbour search needs one or more rows of finite numbers")
+        return build(self.points)
+
+    def search(self, queries: ArrayLike, k: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """Distances and rows, (queries, min(k, n)), nearest first. Ties go to the lowest row."""
+        wanted, tree = np.ascontiguousarray(queries, np.float32), self._tree
+        if wanted.shape[1:] != self.points.shape[1:] or not np.isfinite(wanted).all() or k < 1:
+            raise InputError(
+                f"a neighbour search needs k of 1 or more, and rows of {self.points.shape[1]} "
+                f"finite numbers (found k={k} and shape {wanted.shape})"
+            )
+        distances = np.empty((len(wanted), min(k, len(self.points))))
+        rows = np.empty(distances.shape, np.int64)
+        squared = self.metric == "euclidean"
+
+        def work(part: slice) -> None:
+            _search(self.points, *tree, wanted[part], squared, distances[part], rows[part])
+
+        over_rows(work, len(wanted), _BATCH)
+        return np.sqrt(distances) if squared else distances, rows
+
+
+@inline
+def _term(a: float, b: float, squared: bool) -> float:
+    gap = abs(np.float64(a) - np.float64(b))
+    return gap * gap if squared else gap
+
+
+@inline
+def _offer(distances: Any, rows: Any, q: int, distance: float, row: int) -> None:
+    """Insert a row among query `q`'s nearest so far, if it belongs there."""
+    at = k = distances.shape[1]
+    while at and (
+        distance < distances[q, at - 1]
+        or (distance == distances[q, at - 1] and row < rows[q, at - 1])
+    ):
+        if at < k:
+            distances[q, at], rows[q, at] = distances[q, at - 1], rows[q, at - 1]
+        at -= 1
+    if at < k:
+        distances[q, at], rows[q, at] = distance, row
+
+
+@inline
+def _least(sums: Any, at: int, mask: int) -> int:
+    """The lane in `mask` that has the smallest sum."""
+    best, least = trailing_zeros(mask), np.float32(np.inf)
+    while mask:
+        lane = trailing_zeros(mask)
+        mask &= mask - 1
+        if sums[at + lane] < least:
+            best, least = lane, sums[at + lane]
+    return best
+
+
+@kernel
+def _search(
+    points: Any,
+    nodes: Any,
+    order: Any,
+    columns: Any,
+    values: Any,
+    background: Any,
+    levels: int,
+    queries: Any,
+    squared: bool,
+    distances: Any,
+    rows: Any,
+) -> None:
+    width, last = points.shape[1], distances.shape[1] - 1
+    slack = 1.0 + (width + 8) * 2.0**-23
+    query, apart = np.empty(width, np.float32), np.empty(width)
+    # The path from the root: each node, its lanes still to visit, and what its unstored columns add.
+    path, masks = np.empty(levels, np.int64), np.empty(levels, np.int64)
+    bases, sums = np.empty(levels), np.empty(levels * LANES, np.float32)
+    for q in range(len(queries)):
+        whole = 0.0
+        for column in range(width):
+            query[column] = queries[q, column]
+            apart[column] = _term(query[column], background[column], squared)
+            whole += apart[column]
+        for place in range(last + 1):
+            distances[q, place], rows[q, place] = np.inf, len(points)
+        margin, reach = whole * width * 2.0**-50 + 1e-30, np.inf
+        depth, node = -1, 0
+        while True:
+            if node >= 0:
+                depth += 1
+                start, stop = nodes[node, COLUMN_START], nodes[node, COLUMN_STOP]
+                base = 0.0
+                if stop - start < width:
+                    for index in range(start, stop):
+                        base += apart[columns[index]]
+                    base = whole - base
+                limit = np.float32((reach - base) * slack)
+                at, lanes, out = nodes[node, VALUES_AT], nodes[node, CHILDREN], depth * LANES
+                if lanes:
+                    mask = box_sums(
+                        values, at, columns, start, stop, query, squared, limit, sums, out
+                    )
+                else:
+                    mask = point_sums(
+                        values, at, columns, start, stop, query, squared, limit, sums, out
+                    )
+                    lanes = nodes[node, STOP] - nodes[node, START]
+                path[depth], masks[depth], bases[depth] = node, mask & ((1 << lanes) - 1), base
+            node = -1
+            if masks[depth]:
+                lane = _least(sums, depth * LANES, masks[depth])
+                masks[depth] ^= 1 << lane
+                if sums[depth * LANES + lane] > np.float32((reach - bases[depth]) * slack):
+                    masks[depth] = 0
+                elif nodes[path[depth], CHILDREN]:
+                    node = nodes[path[depth], CHILD] + lane
+                else:
+                    row, distance = order[nodes[path[depth], START] + lane], 0.0
+                    for column in range(width):
+                        distance += _term(query[column], points[row, column], squared)
+                    _offer(distances, rows, q, distance, row)
+                    reach = distances[q, last] * slack + margin
+            elif depth:
+                depth -= 1
+            else:
+                break

@@ -1,0 +1,53 @@
+"""`radiosim fit`, `locate` and `matchers`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import radiosim.matching
+from radiosim.cli.read_options import with_read_options
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_read_options
+def fit(
+    train: Annotated[Path, typer.Argument(help="The survey: scans with positions or labels.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    read: dict[str, Any],
+    matcher: Annotated[
+        str, typer.Option("--matcher", "-m", help="Such as 'zscore+wknn(k=5)' or file.py:Class.")
+    ] = "bayes",
+    floorplan: Annotated[
+        str | None, typer.Option(help="A floorplan file or a bundled name.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="For matchers that draw random numbers.")] = 0,
+) -> None:
+    """Train a matcher on a survey, and save the model."""
+    spec = radiosim.matching.parse_spec(matcher)  # before a long read
+    model = radiosim.fit(radiosim.read_trace(train, **read), spec, floorplan, seed)
+    model.save(output)
+    print(
+        f"{output}: {model.spec}, fitted on {len(model.places):,} places "
+        f"and {len(model.ap_ids):,} access points"
+    )
+
+
+@commands.command()
+@with_read_options
+def locate(
+    model: Annotated[Path, typer.Argument(help="A model file from `radiosim fit`.")],
+    scans: Annotated[Path, typer.Argument(help="The scans to locate.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The estimates to write.")],
+    read: dict[str, Any],
+    matcher: Annotated[
+        str | None,
+        typer.Option("--matcher", "-m", help="The file.py:Class that the model was fitted with."),
+    ] = None,
+) -> None:
+    """Estimate where each scan was taken: one row per scan, in the same order."""
+    estimates = radiosim.load_model(model, matcher).locate(radiosim.read_trace(scans, **read))
+    estimates.write(output)
+    print(f"{output}: located {estimates.answered.sum():,} of {len(estimates):,} scans")

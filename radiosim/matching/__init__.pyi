@@ -1,0 +1,15 @@
+from .calls import fit as fit
+from .calls import locate as locate
+from .calls import prepare as prepare
+from .contract import Matcher as Matcher
+from .contract import Memory as Memory
+from .contract import Step as Step
+from .contract import TrackingMatcher as TrackingMatcher
+from .contract import walk_by_walk as walk_by_walk
+from .model import Model as Model
+from .model import Tracker as Tracker
+from .model_file import load_model as load_model
+from .spec import DEFAULT_MATCHER as DEFAULT_MATCHER
+from .spec import Spec as Spec
+from .spec import Stage as Stage
+from .spec import parse_spec as parse_spec

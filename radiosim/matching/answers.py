@@ -1,0 +1,127 @@
+"""Making any plugin's estimates complete, and unknown wherever nothing supports them."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.traces import Estimates, Trace
+
+NOTHING_HEARD = "no known access point was heard"
+NO_ANSWER = "the matcher gave no answer"
+
+_WHERE = ("building", "floor", "label")
+
+
+class Finisher:
+    """Finishes estimates for a survey whose distinct places are the rows of `places`."""
+
+    def __init__(self, places: Trace) -> None:
+        self._places = places
+        self._columns = [name for name in _WHERE if getattr(places, name) is not None]
+        self._same_everywhere = {
+            name for name in self._columns if len(set(getattr(places, name).tolist())) == 1
+        }
+        self._trees: dict[float | None, tuple[Any, NDArray[np.intp]]] = {}
+
+    def __call__(self, estimates: Estimates, heard: NDArray[np.bool_]) -> Estimates:
+        if len(heard) == 1 and heard[0] and self._is_finished(estimates):
+            return estimates
+        if (estimates.x is None) != (estimates.y is None):
+            raise InputError("the matcher's estimates should have both x and y, or neither")
+        columns = estimates.columns()
+        for name in columns.keys() & {"label", "building", "reason"}:
+            columns[name] = _as_text(columns[name])
+        placed = np.zeros(len(heard), bool)
+        if "x" in columns:
+            placed = np.isfinite(columns["x"]) & np.isfinite(columns["y"])
+            columns |= {axis: np.where(placed, columns[axis], np.nan) for axis in "xy"}
+        if "radius_m" in columns and (columns["radius_m"] < 0).any():
+            raise InputError("the matcher's estimates have a negative radius_m")
+        answered = placed | (columns["label"] != "") if "label" in columns else placed
+        columns |= self._missing(columns, placed, len(heard))
+        reason = columns.get("reason", np.full(len(heard), "", object))
+        unknown = ~(heard & answered & (reason == ""))
+        if not unknown.any():
+            return Estimates(**columns)
+        reason = np.where(
+            heard, np.where(unknown & (reason == ""), NO_ANSWER, reason), NOTHING_HEARD
+        )
+        return Estimates(**columns).unknown_where(unknown, "").replace(reason=reason)
+
+    def _is_finished(self, one: Estimates) -> bool:
+        """Whether a single estimate needs nothing, which spares a tracker the array work."""
+        if any(getattr(one, name) is None for name in self._columns):
+            return False
+        texts = (one.label, one.building, one.reason)
+        if any(type(column[0]) is not str for column in texts if column is not None):
+            return False
+        if (one.reason is not None and one.reason[0]) or (
+            one.radius_m is not None and one.radius_m[0] < 0
+        ):
+            return False
+        if one.x is None or one.y is None:
+            return one.x is one.y and one.label is not None and one.label[0] != ""
+        return math.isfinite(one.x[0] + one.y[0])
+
+    def _missing(
+        self, columns: dict[str, NDArray[Any]], placed: NDArray[np.bool_], count: int
+    ) -> dict[str, NDArray[Any]]:
+        """The columns that the survey has and the plugin left out, from the nearest place."""
+        absent = {name for name in self._columns if name not in columns}
+        found = {
+            name: np.repeat(getattr(self._places, name)[:1], count)
+            for name in absent & self._same_everywhere
+        }
+        absent -= self._same_everywhere
+        # x and y say nothing of the floor, and without it nothing of the room.
+        absent -= {"floor", "label"} if "floor" in absent else set()
+        if absent and placed.any() and self._places.x is not None:
+            rows = self._nearest(columns, placed)
+            found |= {n: np.where(placed, getattr(self._places, n)[rows], "") for n in absent}
+        return found
+
+    def _nearest(
+        self, columns: dict[str, NDArray[Any]], placed: NDArray[np.bool_]
+    ) -> NDArray[np.intp]:
+        xy = np.column_stack([columns["x"], columns["y"]])
+        floor = np.nan_to_num(columns.get("floor", np.zeros(len(xy))), nan=np.inf)
+        rows = np.zeros(len(xy), np.intp)
+        for number in np.unique(floor[placed]).tolist():
+            chosen = placed & (floor == number)
+            tree, members = self._tree(number if "floor" in columns else None)
+            rows[chosen] = members[np.minimum(tree.query(xy[chosen])[1], len(members) - 1)]
+        return rows
+
+    def _tree(self, floor: float | None) -> tuple[Any, NDArray[np.intp]]:
+        from scipy.spatial import KDTree
+
+        floor = floor if floor in self._floors else None
+        if floor not in self._trees:
+            on_floor = np.ones(len(self._places), bool)
+            members = np.flatnonzero(on_floor if floor is None else self._places.floor == floor)
+            self._trees[floor] = KDTree(self._places.xy[members]), members
+        return self._trees[floor]
+
+    @cached_property
+    def _floors(self) -> set[float]:
+        return set() if self._places.floor is None else set(self._places.floor.tolist())
+
+
+def agreement(first: Estimates, second: Estimates, within_m: float) -> NDArray[np.bool_]:
+    """Which rows say the same in both. A column that one lacks counts as empty."""
+    both = Estimates.concat([first, second])
+    same = np.ones(len(first), bool)
+    for column in both.columns().values():
+        a, b = column[: len(first)], column[len(first) :]
+        same &= a == b if a.dtype == object else np.isclose(a, b, 0, within_m, equal_nan=True)
+    return same
+
+
+def _as_text(column: NDArray[np.object_]) -> NDArray[np.object_]:
+    if set(map(type, column.tolist())) <= {str}:
+        return column
+    return np.array(["" if v is None or v != v else str(v) for v in column.tolist()], object)

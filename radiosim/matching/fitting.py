@@ -1,0 +1,106 @@
+"""Fitting a spec's steps and matcher on a survey."""
+
+import logging
+import random
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from radiosim.common.errors import InputError
+from radiosim.matching.fingerprints import survey_digest
+from radiosim.matching.pipeline import copied
+from radiosim.matching.spec import Spec, Stage
+from radiosim.traces import Trace
+
+if TYPE_CHECKING:
+    from radiosim.site import Floorplan
+
+Reuse = dict[tuple[str, str], tuple[Any, float]]
+
+
+def usable(survey: Trace) -> Trace:
+    """The rows that say where they were taken, without columns that say nothing."""
+    if not isinstance(survey, Trace):
+        raise InputError(f"a survey should be a Trace (found {type(survey).__name__})")
+    placed = np.zeros(len(survey), bool)
+    if survey.x is not None and survey.y is not None:
+        placed = np.isfinite(survey.x) & np.isfinite(survey.y)
+    labelled = np.zeros(len(survey), bool) if survey.label is None else survey.label != ""
+    # A few positions among many labels must not cost the labelled rows.
+    by_position = placed.any() and 2 * placed.sum() >= labelled.sum()
+    kept = placed if by_position else labelled
+    if not kept.any():
+        raise InputError("no scan of the survey has a position (x and y) or a label to learn from")
+    if not kept.all():
+        lacking = "position" if by_position else "label"
+        logging.getLogger("radiosim").info(
+            f"Left out {(~kept).sum():,} survey scans that have no {lacking}."
+        )
+        survey = survey.take(kept)
+    if not survey.heard_any().any():
+        raise InputError("no scan of the survey heard an access point")
+    if np.isinf(survey.rssi_dbm).any():
+        raise InputError("the survey has an infinite reading; write NaN for not heard")
+    empty: list[str] = [] if by_position else ["x", "y"]
+    empty += [] if labelled[kept].any() else ["label"]
+    empty += ["floor"] if survey.floor is not None and np.isnan(survey.floor).all() else []
+    return survey.replace(**dict.fromkeys(empty))
+
+
+def fit_steps(
+    steps: Sequence[Stage], survey: Trace, floorplan: "Floorplan | None", seed: int
+) -> tuple[list[Any], Trace, float]:
+    """The fitted steps, the survey that they pass on, and the seconds that they took."""
+    plugins, seconds = [], 0.0
+    survey = copied(survey)
+    for stage in steps:
+        plugin, survey, spent_s = _fit(stage, survey, floorplan, seed)
+        if not isinstance(survey, Trace):
+            raise InputError(f"{stage.text}: a step's fit should return the survey, as a Trace")
+        if not len(survey):
+            raise InputError(f"{stage.text} leaves no scans of the survey")
+        plugins.append(plugin)
+        seconds += spent_s
+    return plugins, survey, seconds
+
+
+def fit_stages(
+    spec: Spec, survey: Trace, floorplan: "Floorplan | None", seed: int, reuse: Reuse | None = None
+) -> tuple[list[Any], float]:
+    """A fitted plugin for each stage, in the order written, and the seconds that they took."""
+    plugins, survey, steps_s = fit_steps(spec.steps, survey, floorplan, seed)
+    stage = spec.matcher
+    key = ("", "") if reuse is None else (stage.fingerprint(), survey_digest(survey))
+    reuse = {} if reuse is None else reuse
+    if key not in reuse:
+        matcher, _, spent_s = _fit(stage, survey, floorplan, seed)
+        reuse[key] = matcher, spent_s
+    matcher, spent_s = reuse[key]
+    plugins.insert(spec.stages.index(stage), matcher)
+    return plugins, steps_s + spent_s
+
+
+def _fit(
+    stage: Stage, survey: Trace, floorplan: "Floorplan | None", seed: int
+) -> tuple[Any, Any, float]:
+    with _global_seed(seed):
+        plugin = stage.build(seed)
+        start = time.perf_counter()
+        result = plugin.fit(survey, floorplan)
+        return plugin, result, time.perf_counter() - start
+
+
+@contextmanager
+def _global_seed(seed: int) -> Iterator[None]:
+    """Plugins often leave `random_state` unset, and then draw from these two generators."""
+    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        random.setstate(python_state)

@@ -1,0 +1,152 @@
+"""`Model`: a fitted spec that takes anyone's scans, and `Tracker`, which takes them one by one."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import radiosim.traces
+from radiosim.common.errors import InputError
+from radiosim.common.files import PathLike
+from radiosim.matching.answers import NOTHING_HEARD, Finisher
+from radiosim.matching.contract import Memory
+from radiosim.matching.pipeline import Pipeline, copied
+from radiosim.matching.spec import Spec
+from radiosim.traces import Estimates, Scans, Trace, match_aps
+
+if TYPE_CHECKING:
+    from radiosim.site import Floorplan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Get one from `fit` or `load_model`.
+
+    `places` has one row for each distinct place of the survey, and no readings. `known` marks the
+    `ap_ids` that the survey heard. `centroid` is the mean x and y of its scans. `survey` is kept
+    for plugins that are saved as their survey, and may be None in a loaded model.
+    """
+
+    spec: Spec
+    plugins: tuple[Any, ...]
+    ap_ids: tuple[str, ...]
+    known: NDArray[np.bool_]
+    places: Trace
+    centroid: tuple[float, float] | None
+    floorplan: "Floorplan | None"
+    seed: int
+    fit_s: float
+    sample: Scans
+    survey: Trace | None
+
+    @property
+    def matcher(self) -> Any:
+        """The fitted matcher itself."""
+        return self.pipeline.matcher
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.plugins, self.spec.stages.index(self.spec.matcher))
+
+    @cached_property
+    def _finish(self) -> Finisher:
+        return Finisher(self.places)
+
+    def locate(self, scans: Any) -> Estimates:
+        """One estimate for each row of `Scans`, a `Trace`, a file or a data frame, in order."""
+        scans = _without_truth(scans)
+        if not len(scans):
+            return Estimates(reason=np.empty(0, object))
+        if scans.ap_ids != self.ap_ids:
+            for note in match_aps(self.ap_ids, scans.ap_ids).notes():
+                logging.getLogger("radiosim").info(note)
+        scans, heard = self._admitted(copied(scans))
+        if not heard.any():
+            return Estimates(reason=np.full(len(scans), NOTHING_HEARD, object))
+        return self._finish(self.pipeline.locate(scans), heard)
+
+    def tracker(self, history: int | None = None) -> "Tracker":
+        """A new tracker, which remembers no scans.
+
+        A plugin with no `track` method is shown its whole walk at each scan, or at most `history`
+        earlier scans.
+        """
+        return Tracker(self, history)
+
+    def save(self, path: PathLike) -> None:
+        """Write JSON and arrays to one file, whole or not at all."""
+        from radiosim.matching.model_file import save_model
+
+        save_model(self, path)
+
+    @cached_property
+    def size_bytes(self) -> int:
+        """The size of the arrays and JSON that `save` writes."""
+        from radiosim.matching.model_file import size_of
+
+        return size_of(self)
+
+    def _admitted(self, scans: Scans) -> tuple[Scans, NDArray[np.bool_]]:
+        """`scans` over the survey's access points, and which of them heard a known one."""
+        scans = scans.aligned(self.ap_ids)
+        if np.isinf(scans.rssi_dbm).any():
+            raise InputError("a scan has an infinite reading; write NaN for not heard")
+        return scans, (np.isnan(scans.rssi_dbm) < self.known).any(axis=1)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.ap_ids):,} access points, {len(self.places):,} places"
+        return f"<Model {self.spec}: {sizes}>"
+
+
+class Tracker:
+    """Locates scans as they arrive, with the results that `Model.locate` gives for them all.
+
+    Scans with no `sequence` column are one walk for each device.
+    """
+
+    def __init__(self, model: Model, history: int | None = None) -> None:
+        self.model = model
+        self._history = history
+        self._walks: dict[tuple[str, str | None], list[Memory]] = {}
+
+    @property
+    def memories(self) -> list[Memory]:
+        """The matcher's own memory of each walk."""
+        return [walk[self.model.pipeline.centre] for walk in self._walks.values()]
+
+    def update(self, scans: Scans | Trace | Mapping[str, float]) -> Estimates:
+        """Locate the next one or more scans; `{"ap1": -52, "ap4": -71}` is one scan.
+
+        A scan that heard no known access point is unknown.
+        """
+        if isinstance(scans, Mapping):
+            scans = Scans(ap_ids=tuple(scans), rssi_dbm=np.array([[*scans.values()]], np.float32))
+        scans, heard = self.model._admitted(_without_truth(scans))
+        if len(scans) == 1:
+            return self.model._finish(self._next(scans), heard)
+        if not len(scans):
+            return Estimates(reason=np.empty(0, object))
+        named = scans.sequence is not None
+        walks = scans if named else scans.replace(sequence=np.full(len(scans), "walk", object))
+        groups = [rows for rows in (*walks.walks(), walks.independent()) if len(rows)]
+        parts = Estimates.concat([self._next(scans.take(rows)) for rows in groups])
+        return self.model._finish(parts.take(np.argsort(np.concatenate(groups))), heard)
+
+    def _next(self, scans: Scans) -> Estimates:
+        device = "" if scans.device is None else scans.device[0]
+        sequence = None if scans.sequence is None else scans.sequence[0]
+        if sequence == "":
+            return self.model.pipeline.locate(scans)
+        if (device, sequence) not in self._walks:
+            self._walks[device, sequence] = [{} for _ in self.model.plugins]
+        return self.model.pipeline.track(scans, self._walks[device, sequence], self._history)
+
+
+def _without_truth(scans: Any) -> Scans:
+    if isinstance(scans, Scans):
+        return scans
+    return (scans if isinstance(scans, Trace) else radiosim.traces.read_trace(scans)).scans()

@@ -1,0 +1,174 @@
+"""Model files: one safetensors file that holds arrays and a JSON header, and never a pickle."""
+
+import json
+import logging
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from radiosim.common.errors import InputError
+from radiosim.common.files import PathLike, find, whole_file
+from radiosim.matching import registry
+from radiosim.matching.answers import agreement
+from radiosim.matching.fitting import fit_stages
+from radiosim.matching.model import Model
+from radiosim.matching.parameters import bind
+from radiosim.matching.spec import Stage, parse_spec, stages_of
+from radiosim.matching.state import Packer, Unpacker, Unsavable
+
+VERSION = 1
+MAX_MODEL_BYTES = 4 * 2**30
+MAX_HEADER_BYTES = 16 * 2**20
+
+_KEY = "radiosim_model"
+_FACTS = ("ap_ids", "known", "places", "centroid", "floorplan", "seed", "sample")
+_SAME_M = 0.01
+_MOST_AGREE = 0.75  # another processor's rounding may tip a close call
+
+_Arrays = dict[str, NDArray[Any]]
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    packer, content = _packed(model)
+    # What the model answers now lets `load_model` prove that it has rebuilt the same model.
+    first, second = model.locate(model.sample), model.locate(model.sample)
+    content["answers"] = packer.pack(first if agreement(first, second, _SAME_M).all() else None)
+    header = json.dumps(content).encode()
+    arrays = packer.arrays | {"header": np.frombuffer(header, np.uint8)}
+    if len(header) > MAX_HEADER_BYTES or _total(arrays) > MAX_MODEL_BYTES:
+        raise InputError(f"{path}: {_too_large()}; keep a plugin's numbers in NumPy arrays")
+    stamp = json.dumps({"version": VERSION, "crc32": _checksum(arrays)})
+    with whole_file(path) as scratch:
+        scratch.write_bytes(save(arrays, {_KEY: stamp}))
+
+
+def size_of(model: Model) -> int:
+    packer, content = _packed(model)
+    return _total(packer.arrays) + len(json.dumps(content))
+
+
+def load_model(path: PathLike, matcher: Any = None) -> Model:
+    """Read a model file. It can call on installed plugins and on no other code.
+
+    If it was fitted with a plugin of your own, name that again as `matcher`, as you did to `fit`.
+    """
+    file = find(path)
+    named = [] if matcher is None else stages_of(matcher, Path())
+    with _reading(file):
+        arrays = _read(file)
+        content = json.loads(arrays["header"].tobytes())
+        unpacker = Unpacker(arrays)
+        spec = parse_spec([_stage(named, *each) for each in unpacker.unpack(content["stages"])])
+        facts = {name: unpacker.unpack(content[name]) for name in (*_FACTS, "survey")}
+        if facts["survey"] is None:
+            plugins, fit_s = [stage.build(facts["seed"]) for stage in spec.stages], 0.0
+            for plugin, state in zip(plugins, content["states"], strict=True):
+                unpacker.plugin(plugin, state)
+        else:
+            logging.getLogger("radiosim").info(f"Fitting {spec} again on the survey in {file}.")
+            plugins, fit_s = fit_stages(spec, facts["survey"], facts["floorplan"], facts["seed"])
+        model = Model(spec=spec, plugins=tuple(plugins), fit_s=fit_s, **facts)
+        answers, expected = model.locate(model.sample), unpacker.unpack(content["answers"])
+        if expected is not None and agreement(answers, expected, _SAME_M).mean() < _MOST_AGREE:
+            raise InputError(
+                f"{spec} no longer answers as it did when it was saved: its code has changed, or "
+                "its fit does not follow from the seed; fit it again"
+            )
+    return model
+
+
+def _packed(model: Model) -> tuple[Packer, dict[str, Any]]:
+    try:
+        packer = Packer()
+        content = {"states": [packer.plugin(plugin) for plugin in model.plugins], "survey": None}
+    except Unsavable:
+        packer = Packer()
+        content = {"states": [], "survey": packer.pack(model.survey)}
+    stages = []
+    for stage in model.spec.stages:
+        parameters = None  # where they are objects, the instance has to be named again
+        with suppress(Unsavable):
+            parameters = packer.pack(dict(stage.parameters))
+        stages.append([stage.shown or stage.name, parameters, ":" not in stage.name])
+    facts = {name: packer.pack(getattr(model, name)) for name in _FACTS}
+    return packer, content | facts | {"stages": stages}
+
+
+def _stage(
+    named: list[Stage], name: str, parameters: dict[str, Any] | None, installed: bool
+) -> Stage:
+    """The saved stage, with code that is either installed or named by the caller."""
+    if installed and parameters is not None:
+        if name not in registry.installed():
+            raise InputError(f"needs the plugin {name!r}, which is not installed")
+        return Stage(name, bind(registry.find_class(name), name, (), parameters))
+    wanted = name.rpartition(":")[2]
+    same = [stage for stage in named if wanted in (stage.name, stage.cls.__name__)]
+    if not same:
+        raise InputError(
+            f"was fitted with {name}, and a model file never runs code by itself. If you trust "
+            f"that code, name it again: --matcher {name}, or load_model(path, matcher=...)"
+        )
+    if len(same) > 1:
+        named.remove(same[0])
+    if parameters is None or same[0].given not in (None, same[0].cls):
+        return same[0]
+    return replace(same[0], parameters=bind(same[0].cls, name, (), parameters))
+
+
+def _read(file: Path) -> _Arrays:
+    if file.stat().st_size > MAX_MODEL_BYTES:
+        raise InputError(_too_large())
+    try:
+        with safe_open(file, "numpy") as opened:
+            stamp = json.loads((opened.metadata() or {})[_KEY])
+            if stamp["version"] != VERSION:
+                raise InputError(
+                    f"is a version {stamp['version']} model file, and this radiosim reads version "
+                    f"{VERSION}; fit it again"
+                )
+            if np.prod(opened.get_slice("header").get_shape()) > MAX_HEADER_BYTES:
+                raise InputError(_too_large())
+            arrays = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
+    except (SafetensorError, KeyError):
+        raise InputError("is not a model file from `radiosim fit`, or is cut short") from None
+    if _checksum(arrays) != stamp["crc32"]:
+        raise InputError("is damaged: its content does not match its checksum")
+    return arrays
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    except Exception as error:
+        raise InputError(
+            f"{file}: is damaged, or its plugin has changed since it was saved; fit it again "
+            f"({type(error).__name__}: {error})"
+        ) from error
+
+
+def _too_large() -> str:
+    arrays, header = f"{MAX_MODEL_BYTES / 2**30:g} GB", f"{MAX_HEADER_BYTES / 2**20:g} MB"
+    return f"larger than the limit for a model of {arrays}, with {header} of JSON"
+
+
+def _total(arrays: _Arrays) -> int:
+    return sum(array.nbytes for array in arrays.values())
+
+
+def _checksum(arrays: _Arrays) -> int:
+    checksum = 0
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].data, zlib.crc32(name.encode(), checksum))
+    return checksum

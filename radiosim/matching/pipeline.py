@@ -1,0 +1,115 @@
+"""`Pipeline`: fitted steps around a fitted matcher, run on a batch or along one walk."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.matching.contract import Memory, Step
+from radiosim.traces import Estimates, Scans
+
+_Rows = TypeVar("_Rows", Scans, Estimates)
+_Groups = list[NDArray[np.intp]]
+
+
+class Pipeline:
+    """`plugins` are in the order written, with the matcher at index `centre`.
+
+    Scans pass through the steps from left to right. Estimates pass through those to the right of
+    the matcher, and then back out through those to its left.
+    """
+
+    def __init__(self, plugins: Sequence[Any], centre: int) -> None:
+        self.plugins = tuple(plugins)
+        self.matcher = plugins[centre]
+        left, right = range(centre), range(centre + 1, len(plugins))
+        self._before = [i for i in (*left, *right) if _has(plugins[i], "before")]
+        self._after = [i for i in (*right, *reversed(left)) if _has(plugins[i], "after")]
+        self._steps = sorted({*self._before, *self._after})
+        self.centre = centre
+
+    def locate(self, scans: Scans) -> Estimates:
+        """Steps see one walk at a time, and the matcher sees the whole batch."""
+        groups = scans.walks() if self._steps else []
+        memories: list[list[Memory | None]] = [[{} for _ in groups] for _ in self.plugins]
+        if self._steps and len(alone := scans.independent()):
+            groups.append(alone)
+            memories = [[*own, None] for own in memories]
+        given = {}
+        for index in self._steps:
+            given[index] = parts = _split(scans, groups)
+            if index in self._before:
+                pairs = zip(parts, memories[index], strict=True)
+                scans = _joined([self._run_before(index, *pair) for pair in pairs], groups)
+        estimates = _checked(self.matcher.locate(scans), Estimates, scans, self.matcher, "locate")
+        for index in self._after:
+            triples = zip(given[index], _split(estimates, groups), memories[index], strict=True)
+            estimates = _joined([self._run_after(index, *triple) for triple in triples], groups)
+        return estimates
+
+    def track(self, scans: Scans, memories: Sequence[Memory], history: int | None) -> Estimates:
+        """The next scans of one walk, given that walk's memory for each plugin."""
+        given = {}
+        for index in self._steps:
+            given[index] = scans
+            if index in self._before:
+                scans = self._run_before(index, scans, memories[index])
+        memory = memories[self.centre]
+        if hasattr(self.matcher, "track"):
+            found = self.matcher.track(scans, memory)
+            estimates = _checked(found, Estimates, scans, self.matcher, "track")
+        else:
+            estimates = self._replay(scans, memory, history)
+        for index in self._after:
+            estimates = self._run_after(index, given[index], estimates, memories[index])
+        return estimates
+
+    def _replay(self, scans: Scans, memory: Memory, history: int | None) -> Estimates:
+        """A matcher that has only `locate` may use a walk's history, so it is shown all of it."""
+        walk = Scans.concat([memory["walk"], scans] if memory else [scans])
+        memory["walk"] = walk.take(
+            slice(0 if history is None else max(len(walk) - history, 0), None)
+        )
+        if walk.sequence is None:
+            walk = walk.replace(sequence=np.full(len(walk), "walk", object))
+        found = _checked(self.matcher.locate(copied(walk)), Estimates, walk, self.matcher, "locate")
+        return found.take(slice(len(walk) - len(scans), None))
+
+    def _run_before(self, index: int, scans: Scans, memory: Memory | None) -> Scans:
+        step = self.plugins[index]
+        return _checked(step.before(scans, memory), Scans, scans, step, "before")
+
+    def _run_after(
+        self, index: int, scans: Scans, estimates: Estimates, memory: Memory | None
+    ) -> Estimates:
+        step = self.plugins[index]
+        return _checked(step.after(scans, estimates, memory), Estimates, scans, step, "after")
+
+
+def copied(table: Any) -> Any:
+    """A table with arrays of its own, so that no plugin can change the caller's data."""
+    return table.replace(**{name: column.copy() for name, column in table.columns().items()})
+
+
+def _has(step: Any, method: str) -> bool:
+    return getattr(type(step), method, None) not in (None, getattr(Step, method))
+
+
+def _split(table: _Rows, groups: _Groups) -> list[_Rows]:
+    return [table.take(rows) for rows in groups]
+
+
+def _joined(parts: list[_Rows], groups: _Groups) -> _Rows:
+    return type(parts[0]).concat(parts).take(np.argsort(np.concatenate(groups)))
+
+
+def _checked(result: Any, kind: type[_Rows], scans: Scans, plugin: Any, method: str) -> _Rows:
+    if isinstance(result, kind) and len(result) == len(scans):
+        return result
+    found = f"{len(result)} rows" if isinstance(result, kind) else type(result).__name__
+    raise InputError(
+        f"{type(plugin).__name__}.{method} should return radiosim.{kind.__name__} with one row "
+        f"for each of the {len(scans)} scans (found {found})"
+    )
