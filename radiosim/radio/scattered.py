@@ -15,7 +15,7 @@ from radiosim.radio.vertical import Profile
 from radiosim.site import AccessPoint, Floorplan
 
 MAX_CELLS = 4_000_000
-_USUAL_CELLS = 17_500
+_AREA_FOR_1_M_CELLS = 9_000  # m2; smaller plans can afford sharper edges to their beams
 _MOST_CELLS_UNASKED = 250_000
 _MARGIN_CELLS = 3.3819  # not a round number, so that round coordinates miss the cells' edges
 _FAINTEST_GAIN = 1e-14  # 20 dB below what any receiver hears of a 20 dBm source
@@ -38,7 +38,7 @@ class Source:
 
 def _cell_size_m(plan: Floorplan, area: float) -> float:
     if plan.radio.cell_m is None:
-        usual_m = min(max(math.sqrt(area / _USUAL_CELLS), 0.1), 1.0)
+        usual_m = min(max(area / _AREA_FOR_1_M_CELLS, 0.1), 1.0)
         return max(usual_m, math.sqrt(area / _MOST_CELLS_UNASKED))
     if area / plan.radio.cell_m**2 > MAX_CELLS:
         raise InputError(

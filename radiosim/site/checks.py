@@ -12,6 +12,10 @@ from radiosim.site.schema import MAX_WALLS, TOLERANCE_M, FloorplanSpec
 from radiosim.site.storey import Storey
 
 MAX_EXTENT_M = 2_000
+_COLUMN_NAMES = (
+    *("time_s", "device", "sequence", "x", "y", "floor", "label"),
+    *("building", "point", "step_m", "heading_deg"),
+)
 
 Bounds = tuple[float, float, float, float]
 
@@ -69,5 +73,7 @@ def layout_problems(spec: FloorplanSpec, storeys: Mapping[int, Storey]) -> Itera
     for index, ap in enumerate(spec.access_points):
         if ap.height and ap.height > spec.height:
             yield ("access_points", index, "height"), f"{ceiling} (found {ap.height:g} m)"
+        if ap.id.casefold() in _COLUMN_NAMES:
+            yield ("access_points", index, "id"), f"{ap.id!r} is the name of a column in traces"
         if (earlier := first.setdefault(ap.id.casefold(), index)) != index:
             yield ("access_points", index, "id"), f"{ap.id!r} repeats access_points[{earlier}]"

@@ -11,7 +11,7 @@ from radiosim.views.figures import INK, literal
 from radiosim.views.plan import draw_plan, panels
 
 _PIXELS = 60_000
-_MOST_PANELS = 24
+_MOST_PANELS = 36
 
 
 def coverage_figure(plan: Floorplan, *, each: bool = False) -> Figure:
@@ -19,7 +19,8 @@ def coverage_figure(plan: Floorplan, *, each: bool = False) -> Figure:
     x0, y0, x1, y1 = plan.bounds
     step_m = math.sqrt(max(x1 - x0, 1) * max(y1 - y0, 1) / _PIXELS)
     x, y = (
-        np.arange(low + step_m / 2, high + step_m, step_m) for low, high in ((x0, x1), (y0, y1))
+        np.arange(low + step_m / 2, max(high, low + step_m), step_m)
+        for low, high in ((x0, x1), (y0, y1))
     )
     xy = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     channel, maps = Channel(plan), []

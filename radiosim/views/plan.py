@@ -102,7 +102,7 @@ def plan_figure(plan: Floorplan) -> Figure:
         for zone in storey.zones:
             _fill(ax, zone.polygon, fc="none", ec="#9aa7b2", ls="--", lw=0.7, zorder=1)
         for area in (storey.zones + storey.rooms)[:_MOST_NAMES]:
-            _name(ax, area, storey)
+            _name(ax, area, plan, storey)
         title = plan.name if len(axes) == 1 else f"{plan.name}, floor {storey.floor}"
         ax.set(xlabel="x (m)", ylabel="y (m)")
         ax.set_title(literal(title), loc="left", weight="bold", color=INK)
@@ -130,16 +130,19 @@ def _draw_ways(ax: Axes, plan: Floorplan, storey: Storey) -> None:
         ax.scatter(x, y, 70, "#3a5fcd", marker="s", ec="white", label="stairs", zorder=5)
 
 
-def _name(ax: Axes, area: Area, storey: Storey) -> None:
-    spot = area.polygon.representative_point()
-    if area in storey.rooms and storey.label_at(np.array([[spot.x, spot.y]]))[0] != area.name:
+def _name(ax: Axes, area: Area, plan: Floorplan, storey: Storey) -> None:
+    spot = shapely.get_coordinates(area.polygon.representative_point())[0]
+    if area in storey.rooms and storey.label_at(spot[None])[0] != area.name:
         return
     x0, y0, x1, y1 = area.polygon.bounds
     long, tall = x1 - x0 > 4 * (y1 - y0), y1 - y0 > 4 * (x1 - x0)
+    taken = [(ap.x, ap.y) for ap in plan.access_points if ap.floor == storey.floor]
+    if any(math.dist(spot, at) < 0.035 * np.ptp(ax.get_ylim()) for at in taken):
+        spot -= (0.25 * (x1 - x0), 0) if long else (0, 0.28 * (y1 - y0))
     lifted = area in storey.zones  # a zone's centre often holds its one survey point
     ax.annotate(
         literal(area.name if long or tall else textwrap.fill(area.name, 8, break_long_words=False)),
-        (spot.x, spot.y),
+        tuple(spot),
         (0, 10 * lifted),
         textcoords="offset points",
         ha="center",

@@ -1,0 +1,43 @@
+import numpy as np
+import polars as pl
+import pytest
+from matplotlib.image import imread
+
+import radiosim
+from tests.radio.plans import plan, wall
+from tests.reference import FOLDER, reference
+
+
+def test_show_summarises_and_draws(cli, tmp_path):
+    assert "2,214 points, 22,140 scans" in cli("show", "koya", "-o", "plan.png").stdout
+    assert imread(tmp_path / "plan.png").std() > 0.05
+
+
+def test_a_bad_plan_exits_with_status_2_and_writes_nothing(cli, tmp_path):
+    (tmp_path / "bad.yaml").write_text("rooms: [{rect: [0, 0, 1]}]")
+    assert "bad.yaml:1: rooms[0].rect" in cli("show", "bad.yaml", "-o", "a.png", status=2).stderr
+    assert not (tmp_path / "a.png").exists()
+
+
+def test_coverage_keeps_the_order_of_the_points_given(cli, tmp_path):
+    name = "three_rooms_corridor"
+    cli("coverage", FOLDER / f"{name}.yaml", "--at", FOLDER / f"{name}.csv", "-o", "out.csv")
+    table, (_, xy, expected) = pl.read_csv(tmp_path / "out.csv"), reference(name)
+    assert table.columns == ["x", "y", "ap1"]
+    assert np.array_equal(table["x", "y"].to_numpy(), xy)
+    assert table["ap1"].to_numpy() == pytest.approx(expected[:, 0], abs=1)
+
+
+def test_points_in_a_tall_building_need_a_floor():
+    tall = plan(walkable=[{"rect": [-2, -2, 2, 2], "floor": floor} for floor in (0, 1)])
+    table = radiosim.coverage(tall, {"X": [1, 1], "Y": [0, 0], "Floor": [1, 0]})
+    assert table["a"][0] < table["a"][1] - 15
+    with pytest.raises(radiosim.InputError, match="need a `floor` column"):
+        radiosim.coverage(tall, {"x": [1], "y": [0]})
+
+
+def test_a_lone_wall_and_a_name_with_dollars_can_be_drawn(tmp_path):
+    lone = plan(name=r"$\oops$", walkable=[], walls=[wall(2, -3, 2, 3)])
+    radiosim.coverage(lone, output=tmp_path / "map.svg")
+    assert "enclose no space" in radiosim.show(lone, tmp_path / "plan.svg")
+    assert all("oops" in (tmp_path / name).read_text() for name in ("map.svg", "plan.svg"))
