@@ -30,6 +30,10 @@ def scalar(text: str) -> Any:
     return _WORDS.get(text, text)
 
 
+def _line(event: Any) -> int:
+    return event.start_mark.line + 1
+
+
 class Tree:
     """One parsed document: `data`, the `lines` of its keys, and any `repeated` keys."""
 
@@ -61,10 +65,10 @@ class Tree:
                 self.data = self.data if first is None else first
 
     def _error(self, event: Any, message: str) -> InputError:
-        return InputError(f"{self._source}:{event.start_mark.line + 1}: {message}")
+        return InputError(f"{self._source}:{_line(event)}: {message}")
 
     def _value(self, event: Any, path: KeyPath) -> Any:
-        self.lines.setdefault(path, event.start_mark.line + 1)
+        self.lines.setdefault(path, _line(event))
         if len(path) > MAX_DEPTH:
             raise self._error(event, f"nested more than {MAX_DEPTH} levels deep")
         before = self._values
@@ -100,8 +104,8 @@ class Tree:
                 raise self._error(key, "a key must be plain text")
             where = (*path, key.value)
             if key.value in own:
-                self.repeated.append((where, key.start_mark.line + 1))
-            self.lines.setdefault(where, key.start_mark.line + 1)
+                self.repeated.append((where, _line(key)))
+            self.lines.setdefault(where, _line(key))
             value = self._value(next(self._events), where)
             if key.value != "<<":
                 own.setdefault(key.value, value)

@@ -19,7 +19,7 @@ _Floats = NDArray[np.float64]
 
 
 class _PowerLaw:
-    """Free space to 1 m, then a power of distance, less clutter and a fixed loss for each source."""
+    """Free space to 1 m, then a power of distance, less clutter and each source's fixed loss."""
 
     def __init__(
         self,

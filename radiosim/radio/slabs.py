@@ -18,7 +18,7 @@ def slab(
     cosine: ArrayLike,
     polarisation: Literal["TE", "TM"],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The shares of power reflected and transmitted, at each `cosine` of the angle to the normal."""
+    """Shares of power reflected and transmitted, at each `cosine` of the angle to the normal."""
     cos = np.clip(np.asarray(cosine, np.float64), 1e-6, 1.0)
     if material.loss_db is not None:
         reflected = np.full_like(cos, 10 ** (-material.reflection_loss_db / 10))

@@ -6,6 +6,7 @@ Summing the source's vertical images gives the power that a ray of that length d
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,7 +83,7 @@ def _ways_out(level_m: float, height_m: float, up: bool) -> _Array:
 
 def _coefficients(
     plan: Floorplan, which: str, frequency_mhz: float
-) -> list[Callable[[_Array], _Array]]:
+) -> list[Callable[[_Array], Any]]:
     """Reflection and transmission by cosine. Vertical antennas meet a level slab as TM."""
     spec = getattr(plan.spec, which)
     material = plan.materials[spec.material]

@@ -22,7 +22,7 @@ Bounds = tuple[float, float, float, float]
 
 def floors_of(spec: FloorplanSpec) -> list[int]:
     """The floors that have any geometry."""
-    return sorted({item.floor for item in (*spec.rooms, *spec.walls, *spec.walkable)})
+    return sorted({i.floor for i in (*spec.rooms, *spec.walkable)} | {i.floor for i in spec.walls})
 
 
 def bounds_of(spec: FloorplanSpec) -> Bounds:

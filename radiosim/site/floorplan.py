@@ -152,7 +152,7 @@ class Floorplan:
         """
         step = np.broadcast_to(np.asarray(spacing, np.float64), 2)
         if not (step > 0).all():
-            raise InputError(f"a grid's spacing should be above 0 (found {spacing})")
+            raise InputError(f"a grid's spacing should be above 0 (found {spacing!r})")
         storeys = [storey for storey in self.storeys.values() if not storey.walkable.is_empty]
         if not storeys:
             raise InputError(f"{self.name}: its walls enclose no space; add `walkable:` or rooms")

@@ -1,9 +1,9 @@
 """From room outlines, walls and doors to one set of walls that do not overlap."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import shapely

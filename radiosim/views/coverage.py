@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from radiosim.radio import Channel
-from radiosim.site import Floorplan
+from radiosim.site import AccessPoint, Floorplan
 from radiosim.views.figures import INK, literal
 from radiosim.views.plan import draw_plan, panels
 
@@ -23,7 +23,8 @@ def coverage_figure(plan: Floorplan, *, each: bool = False) -> Figure:
         for low, high in ((x0, x1), (y0, y1))
     )
     xy = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-    channel, maps = Channel(plan), []
+    channel = Channel(plan)
+    maps: list[tuple[str, int, AccessPoint | None, np.ndarray]] = []
     each = each and 1 < len(plan.access_points) < _MOST_PANELS
     for floor in plan.floors:
         dbm = channel.mean_dbm(xy, floor)

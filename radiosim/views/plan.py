@@ -41,7 +41,10 @@ def draw_plan(
     colours = _WALL_COLOURS | dict(zip(others, cycle(_MORE_COLOURS), strict=False))
     x0, y0, x1, y1 = plan.bounds
     span = max(x1 - x0, y1 - y0)
-    inches = max(ax.get_position().size * ax.figure.bbox.size) / ax.figure.dpi
+    inches = (
+        max(ax.get_position(original=True).transformed(ax.figure.transSubfigure).size)
+        / ax.figure.dpi
+    )
     points_per_m = 72 * inches / span
     for material in used:
         if rows := [i for i, wall in enumerate(storey.walls) if wall.material == material]:
@@ -96,7 +99,9 @@ def plan_figure(plan: Floorplan) -> Figure:
         _fill(ax, storey.walkable, fc="#f3f0e8", ec="none", zorder=0)
         points = xy[floors == storey.floor]
         size = float(np.clip(150 / math.sqrt(len(points) + 1), 0.3, 12))
-        ax.scatter(*points.T, size, "#7f9cb5", lw=0, label="survey point", zorder=2)
+        ax.scatter(
+            points[:, 0], points[:, 1], size, "#7f9cb5", lw=0, label="survey point", zorder=2
+        )
         draw_plan(ax, plan, storey.floor)
         _draw_ways(ax, plan, storey)
         for zone in storey.zones:

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ def walls_at(floorplan, x, y):
 
 
 def outline(*corners):
-    return [{"from": a, "to": b} for a, b in zip(corners, corners[1:], strict=False)]
+    return [{"from": a, "to": b} for a, b in pairwise(corners)]
 
 
 def test_koya_has_what_the_paper_describes():

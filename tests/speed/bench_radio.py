@@ -60,5 +60,5 @@ def run():
             for command, output in (("show", "out.png"), ("coverage", "out.csv")):
                 seconds, peak = process("-m", "radiosim", command, path, "-o", output, cwd=folder)
                 yield Row(f"`{command} -o {output}`, {name}", seconds, peak_mb=peak)
-            work = lambda: (traced.cache_clear(), radiosim.coverage(path))  # noqa: B023, E731
+            work = lambda: (traced.cache_clear(), radiosim.coverage(path))  # noqa: E731
             yield Row(f"`radiosim.coverage()`, {name}", best_s(work, 1))
