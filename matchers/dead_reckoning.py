@@ -1,0 +1,55 @@
+"""Pedestrian dead reckoning: the SRNN paper's equations 1 and 2."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from radiosim import Estimates, InputError, Memory, Scans, Trace, TrackingMatcher
+
+from .wknn import Wknn
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+
+class DeadReckoning(TrackingMatcher):
+    """Starts where `wknn` puts a walk's first scan, then adds each step along its heading."""
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        if survey.x is None:
+            raise InputError("dead_reckoning needs a survey with x and y, to start from")
+        self.fixer = Wknn()
+        self.fixer.fit(survey, floorplan)
+
+    def locate_independent(self, scans: Scans) -> Estimates:
+        _require_steps(scans)
+        return self._fixes(scans)
+
+    def track(self, scans: Scans, memory: Memory) -> Estimates:
+        step_m, heading_deg = _require_steps(scans)
+        turn = np.radians(heading_deg)  # clockwise from +y
+        moves = np.nan_to_num(step_m[:, None] * np.column_stack([np.sin(turn), np.cos(turn)]))
+        # Steps say nothing of the floor, so that stays with the fingerprints.
+        fixes = self._fixes(scans)
+        if "xy" not in memory:
+            heard = scans.heard_any()
+            if not heard.any():
+                return fixes
+            start = heard.argmax()
+            moves[: start + 1] = 0
+            memory["xy"] = np.array([fixes.columns()[axis][start] for axis in "xy"])
+        xy = np.cumsum(np.vstack([memory["xy"], moves]), axis=0)[1:]
+        memory["xy"] = xy[-1].copy()
+        return fixes.replace(x=xy[:, 0], y=xy[:, 1])
+
+    def _fixes(self, scans: Scans) -> Estimates:
+        return self.fixer.locate(scans).replace(label=None, radius_m=None)
+
+
+def _require_steps(scans: Scans) -> tuple[np.ndarray, np.ndarray]:
+    if scans.step_m is None or scans.heading_deg is None:
+        raise InputError(
+            "dead_reckoning needs scans with step_m and heading_deg; "
+            "a simulated walker gives them with `steps: true`"
+        )
+    return scans.step_m, scans.heading_deg

@@ -1,0 +1,41 @@
+"""The k-nearest-neighbour classifier, a baseline of the SRNN paper."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+import numpy as np
+from annotated_types import Interval
+
+from radiosim import Estimates, Matcher, Scans, Trace
+
+from .neighbours import Neighbours
+from .readings import UNHEARD_DBM
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+
+class Knn(Matcher):
+    """The place that most of the k most alike survey scans share; the nearest breaks a tie."""
+
+    search_space: ClassVar = {"k": (1, 30), "metric": ["euclidean", "cityblock"]}
+
+    def __init__(
+        self,
+        k: Annotated[int, Interval(ge=1, le=1000)] = 5,
+        metric: Literal["euclidean", "cityblock"] = "euclidean",
+    ) -> None:
+        self.k = k
+        self.metric = metric
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        first, self.place = survey.places()
+        self.truth = Estimates.at(survey, first)
+        self.neighbours = Neighbours(survey.filled(UNHEARD_DBM), self.metric)
+
+    def locate(self, scans: Scans) -> Estimates:
+        _, rows = self.neighbours.search(scans.filled(UNHEARD_DBM), min(self.k, len(self.place)))
+        place = self.place[rows]
+        votes = np.zeros(place.shape, np.int16)
+        for voter in place.T:
+            votes += place == voter[:, None]
+        return self.truth.take(place[np.arange(len(place)), votes.argmax(axis=1)])

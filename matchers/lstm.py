@@ -1,0 +1,97 @@
+"""The Norm_MSATE_LSTM paper's network: one fingerprint is the sequence."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from radiosim import Estimates, Matcher, Scans, Trace
+
+from .layers import Singles, lstm_states
+from .neural import (
+    BatchSize,
+    Blur,
+    Epochs,
+    LearningRate,
+    Neural,
+    Units,
+    shuffled,
+    some_of_each_place,
+)
+from .places import Places
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+_MOST_STEPS = 16
+
+
+class Lstm(Neural, Matcher):
+    """An LSTM over one scan's readings, a dense layer, and a softmax over survey points."""
+
+    search_space: ClassVar = {
+        "hidden": (8, 64),
+        "dense": (32, 256),
+        "learning_rate": (1e-3, 5e-2),
+        "batch_size": [128, 256, 512],
+    }
+
+    def __init__(
+        self,
+        hidden: Units = 16,
+        dense: Units = 64,
+        epochs: Epochs = 20,
+        patience: Epochs = 8,
+        batch_size: BatchSize = 256,
+        learning_rate: LearningRate = 0.01,
+        blur_m: Blur = 1.5,
+        rescale: bool = True,
+        average: bool = True,
+        seed: int = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.dense = dense
+        self.epochs = epochs
+        self.patience = patience
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.blur_m = blur_m
+        self.rescale = rescale
+        self.average = average
+        self.seed = seed
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        self.places, place = Places.of(survey)
+        if self.rescale:
+            self.learn_scale(survey)
+        from .training import LstmNetwork
+
+        inputs = _as_sequences(self.scaled(survey))
+        _, steps, width = inputs.shape
+        network = LstmNetwork(steps, width, self.hidden, self.dense, len(self.places))
+        random = np.random.default_rng(self.seed)
+        held_out = some_of_each_place(place, random)
+        self.train(network, inputs, place, held_out, partial(shuffled, random=random))
+
+    def locate(self, scans: Scans) -> Estimates:
+        inputs = _as_sequences(self.scaled(scans))
+        return self.places.estimates(
+            lambda rows: self.logits(inputs[rows]), len(scans), self.average
+        )
+
+    def logits(self, inputs: Singles) -> Singles:
+        """(scans, places) from (scans, steps, readings a step)."""
+        scans, steps, width = inputs.shape
+        drive = self.layer("input", inputs.reshape(-1, width)).reshape(scans, steps, -1)
+        states = lstm_states(drive, self.weights["recurrent"]).reshape(scans, -1)
+        return self.layer("output", np.maximum(self.layer("dense", states), 0))
+
+
+def _as_sequences(scaled: Singles) -> Singles:
+    """One reading a step, or several where there are many access points."""
+    scans, aps = scaled.shape
+    width = -(-aps // _MOST_STEPS)
+    steps = -(-aps // width)
+    padded = np.zeros((scans, steps * width), np.float32)
+    padded[:, :aps] = scaled
+    return padded.reshape(scans, steps, width)

@@ -1,0 +1,79 @@
+"""The Least Squares Variance-based Technique, adapted to RSSI.
+
+The original images a person who carries no device: a least-squares fit of link measurements that
+discounts the empty room's own fluctuation by its covariance, followed by a Kalman filter.
+"""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Interval
+
+from radiosim import Estimates, Memory, Scans, Trace, TrackingMatcher
+from radiosim.common.kernels import kernel
+
+from .gate import Speed
+from .gaussians import Smoothing, usual_variance
+from .layers import dense
+from .places import Places
+from .readings import Floats, above_unheard, gaps_s, group_means
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+
+class Lsvt(TrackingMatcher):
+    """The survey point of least generalised squares, followed by a Kalman filter."""
+
+    search_space: ClassVar = {"smoothing": (0.01, 30.0), "error_m": (0.1, 10.0)}
+
+    def __init__(
+        self,
+        smoothing: Smoothing = 0.5,
+        speed_mps: Speed = 1.2,
+        error_m: Annotated[float, Interval(ge=0, le=1000)] = 1.0,
+    ) -> None:
+        self.smoothing = smoothing
+        self.speed_mps = speed_mps
+        self.error_m = error_m
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        self.places, place = Places.of(survey)
+        level_db = above_unheard(survey.rssi_dbm)
+        mean = group_means(level_db, place)
+        fluctuation = level_db - mean[place]
+        covariance = fluctuation.T @ fluctuation / len(survey)
+        ridge = self.smoothing * usual_variance(level_db, place, mean)
+        covariance[np.diag_indices_from(covariance)] += ridge
+        self.weights = np.ascontiguousarray(np.linalg.solve(covariance, mean.T))
+        self.bias = -0.5 * (mean.T * self.weights).sum(axis=0)
+
+    def locate_independent(self, scans: Scans) -> Estimates:
+        def scores(rows: slice) -> Floats:
+            return dense(above_unheard(scans.rssi_dbm[rows]), self.weights, self.bias)
+
+        return self.places.estimates(scores, len(scans), average=False)
+
+    def track(self, scans: Scans, memory: Memory) -> Estimates:
+        fixes = self.locate_independent(scans)
+        if fixes.x is None:
+            return fixes
+        state = memory.setdefault("kalman", np.array([0.0, 0.0, np.inf]))
+        xy = np.column_stack([fixes.x, fixes.y])
+        drift_m2 = (self.speed_mps * gaps_s(scans, memory)) ** 2
+        _smooth(xy, scans.heard_any(), drift_m2, self.error_m**2, state)
+        spots = self.places.spots(fixes.replace(x=xy[:, 0], y=xy[:, 1]))
+        return self.places.at(spots[:, 2].astype(np.intp), xy)
+
+
+@kernel
+def _smooth(xy: Floats, heard: Floats, drift_m2: Floats, error_m2: float, state: Floats) -> None:
+    """A random walk's Kalman filter, written over `xy`. `state` is x, y and their variance."""
+    for row in range(len(xy)):
+        state[2] += drift_m2[row]
+        if heard[row]:
+            gain = 1 / (1 + error_m2 / state[2]) if error_m2 else 1.0
+            state[2] = gain * error_m2
+            for axis in range(2):
+                state[axis] += gain * (xy[row, axis] - state[axis])
+                xy[row, axis] = state[axis]

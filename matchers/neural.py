@@ -1,0 +1,116 @@
+"""What `lstm` and `rnn` share around their networks."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from annotated_types import Interval
+from numpy.typing import NDArray
+
+from radiosim import InputError, Scans, Trace
+
+from .layers import Singles, dense
+from .places import Places, codes
+from .readings import UNHEARD_DBM
+from .vicinity import Vicinity
+
+if TYPE_CHECKING:
+    from .training import Network
+
+Draw = Callable[[NDArray[np.intp], int], NDArray[np.intp]]
+
+Units = Annotated[int, Interval(ge=1, le=1024)]
+Epochs = Annotated[int, Interval(ge=1, le=10_000)]
+BatchSize = Annotated[int, Interval(ge=16, le=8192)]
+LearningRate = Annotated[float, Interval(gt=0, le=1)]
+Blur = Annotated[float, Interval(ge=0, le=100)]
+
+_HELD_OUT_EVERY = 10
+_MOST_VALIDATION_SCANS = 4096
+_FEWEST_BATCHES = 24  # in an epoch, so that a small survey gets enough steps
+
+
+class Neural:
+    """Scales inputs, trains with early stopping, and keeps the weights as plain arrays."""
+
+    hidden: int
+    epochs: int
+    patience: int
+    batch_size: int
+    learning_rate: float
+    blur_m: float
+    seed: int
+    places: Places
+    centre: Singles | float = 0.0
+    scale = 1.0
+
+    def learn_scale(self, survey: Trace) -> None:
+        """A centre for each access point and one scale for all, be they dBm or z-scores."""
+        filled = survey.filled(UNHEARD_DBM)
+        self.centre = filled.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.scale = float((filled - self.centre).std(dtype=np.float64)) or 1.0
+
+    def scaled(self, scans: Scans | Trace) -> Singles:
+        return (scans.filled(UNHEARD_DBM) - self.centre) / np.float32(self.scale)
+
+    def train(
+        self,
+        network: "Network",
+        inputs: Singles,
+        place: NDArray[np.intp],
+        held_out: NDArray[np.bool_],
+        draw: Draw,
+        scans_per_example: int = 1,
+    ) -> None:
+        """`draw(rows, count)` makes `count` random examples of those rows."""
+        from .training import Batches, train
+
+        size = self.batch_size // scans_per_example
+        rows = np.flatnonzero(~held_out)
+        count = max(len(rows) // scans_per_example // size, _FEWEST_BATCHES) * size
+        # Fading makes each survey point unlike its neighbours in ways that no later scan repeats.
+        # Targets drawn from the points around, in the same room, keep the network from learning it.
+        room = codes(len(self.places), self.places.level, self.places.label_code)
+        blur, random = (
+            Vicinity(self.places, room, self.blur_m),
+            np.random.default_rng([self.seed, 1]),
+        )
+
+        def epoch() -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+            drawn = draw(rows, count)
+            return drawn, blur.step(place[drawn], random)
+
+        validation = None
+        if held_out.any():
+            scans = min(int(held_out.sum()), _MOST_VALIDATION_SCANS)
+            examples = draw(np.flatnonzero(held_out), -(-scans // scans_per_example))
+            validation = Batches(inputs, lambda: (examples, place[examples]), size)
+        self.epochs_run = train(
+            network,
+            Batches(inputs, epoch, size),
+            validation,
+            epochs=self.epochs,
+            patience=self.patience,
+            learning_rate=self.learning_rate,
+            seed=self.seed,
+        )
+        self.weights = network.arrays()
+        if not all(np.isfinite(weights).all() for weights in self.weights.values()):
+            raise InputError(f"training diverged; lower learning_rate from {self.learning_rate:g}")
+
+    def layer(self, name: str, inputs: Singles) -> Singles:
+        return dense(inputs, self.weights[name], self.weights[f"{name}_bias"])
+
+
+def some_of_each_place(place: NDArray[np.intp], random: np.random.Generator) -> NDArray[np.bool_]:
+    """Rows to validate on: a tenth of each place's, and none of a place with fewer than five."""
+    order = np.lexsort((random.random(len(place)), place))
+    turn = np.arange(len(place)) - np.searchsorted(place[order], place[order])
+    held_out = np.empty(len(place), bool)
+    held_out[order] = turn % _HELD_OUT_EVERY == _HELD_OUT_EVERY // 2 - 1
+    return held_out
+
+
+def shuffled(rows: NDArray[np.intp], count: int, random: np.random.Generator) -> NDArray[np.intp]:
+    """`count` of the rows in random order, each used as evenly as can be."""
+    return np.concatenate([random.permutation(rows) for _ in range(0, count, len(rows))])[:count]

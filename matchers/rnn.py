@@ -1,0 +1,81 @@
+"""The SRNN paper's recurrent network, without its speed gate."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim import Estimates, Memory, Scans, Trace, TrackingMatcher
+
+from .layers import Singles, tanh_states
+from .neural import BatchSize, Blur, Epochs, LearningRate, Neural, Units, some_of_each_place
+from .places import Places
+from .readings import gaps_s
+from .training_walks import STRETCH, Composer, recorded, recorded_order
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+_FORGET_AFTER_S = 30.0
+
+
+class Rnn(Neural, TrackingMatcher):
+    """A tanh network whose state runs along a walk, with a softmax over survey points."""
+
+    search_space: ClassVar = {"hidden": (16, 256), "learning_rate": (1e-3, 5e-2)}
+
+    def __init__(
+        self,
+        hidden: Units = 64,
+        epochs: Epochs = 30,
+        patience: Epochs = 10,
+        batch_size: BatchSize = 512,
+        learning_rate: LearningRate = 0.02,
+        blur_m: Blur = 1.5,
+        seed: int = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.epochs = epochs
+        self.patience = patience
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.blur_m = blur_m
+        self.seed = seed
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        self.places, place = Places.of(survey)
+        self.learn_scale(survey)
+        from .training import RnnNetwork
+
+        network = RnnNetwork(len(survey.ap_ids), self.hidden, len(self.places))
+        random = np.random.default_rng(self.seed)
+        inputs = self.scaled(survey)
+        if (order := recorded_order(survey, place)) is None:
+            held_out = some_of_each_place(place, random)
+            self.train(
+                network, inputs, place, held_out, Composer(self.places, place, random), STRETCH
+            )
+        else:
+            held_out = np.arange(len(order)) // STRETCH % 10 == 9
+            draw = partial(recorded, random=random)
+            self.train(network, inputs[order], place[order], held_out, draw, STRETCH)
+
+    def track(self, scans: Scans, memory: Memory) -> Estimates:
+        return self.classify(self.states(scans, gaps_s(scans, memory), memory))
+
+    def locate_independent(self, scans: Scans) -> Estimates:
+        return self.classify(self.states(scans, np.full(len(scans), np.inf), {}))
+
+    def states(self, scans: Scans, gap_s: NDArray[np.float64], memory: Memory) -> Singles:
+        """The hidden state after each scan, (scans, hidden)."""
+        previous = memory.get("state", np.zeros(self.hidden, np.float32))
+        drive = self.layer("input", self.scaled(scans))
+        states = tanh_states(drive, self.weights["recurrent"], previous, gap_s > _FORGET_AFTER_S)
+        memory["state"] = states[-1].copy()
+        return states
+
+    def classify(self, states: Singles) -> Estimates:
+        return self.places.estimates(
+            lambda rows: self.layer("output", states[rows]), len(states), average=False
+        )

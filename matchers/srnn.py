@@ -1,0 +1,45 @@
+"""The SRNN paper's Speed conscious Recurrent Neural Network."""
+
+from typing import TYPE_CHECKING
+
+from radiosim import Estimates, Memory, Scans, Trace
+
+from .gate import MAX_SPEED_MPS, REFUSALS, Gate, Refusals, Speed
+from .neural import BatchSize, Blur, Epochs, LearningRate, Units
+from .readings import gaps_s
+from .rnn import Rnn
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+
+class Srnn(Rnn):
+    """`rnn`, with a place that is out of reach replaced by the likeliest one within reach."""
+
+    def __init__(
+        self,
+        hidden: Units = 64,
+        epochs: Epochs = 30,
+        patience: Epochs = 10,
+        batch_size: BatchSize = 512,
+        learning_rate: LearningRate = 0.02,
+        blur_m: Blur = 1.5,
+        max_speed_mps: Speed = MAX_SPEED_MPS,
+        refusals: Refusals = REFUSALS,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(hidden, epochs, patience, batch_size, learning_rate, blur_m, seed)
+        self.max_speed_mps = max_speed_mps
+        self.refusals = refusals
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        self.gate = Gate.of(survey, floorplan, self.max_speed_mps, self.refusals)
+        super().fit(survey, floorplan)
+
+    def track(self, scans: Scans, memory: Memory) -> Estimates:
+        gap_s = gaps_s(scans, memory)
+        states = self.states(scans, gap_s, memory)
+        estimates = self.classify(states).unknown_where(~scans.heard_any(), "nothing was heard")
+        return self.gate.follow(
+            estimates, gap_s, memory, lambda rows: self.layer("output", states[rows])
+        )

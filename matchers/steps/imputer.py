@@ -1,0 +1,43 @@
+"""What the steps that fill unheard readings from a single scan share."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim import Memory, Scans, Step, Trace
+
+from ..readings import Floats
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+_Rows = TypeVar("_Rows", Scans, Trace)
+
+
+class Imputer(Step, ABC):
+    """Fills the survey as it fills scans: "out of range" looks just like "down"."""
+
+    def learn(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        """Take from the survey what `substitutes` needs."""
+
+    @abstractmethod
+    def substitutes(self, rssi_dbm: NDArray[np.float32]) -> Floats:
+        """What replaces a gap, broadcastable to (scans, aps). Each scan heard something."""
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
+        self.learn(survey, floorplan)
+        return self._filled(survey)
+
+    def before(self, scans: Scans, memory: Memory | None) -> Scans:
+        return self._filled(scans)
+
+    def _filled(self, rows: _Rows) -> _Rows:
+        unheard = np.isnan(rows.rssi_dbm)
+        partial = unheard.any(axis=1) & ~unheard.all(axis=1)
+        if not partial.any():
+            return rows
+        rssi_dbm, gappy = rows.rssi_dbm.copy(), rows.rssi_dbm[partial]
+        rssi_dbm[partial] = np.where(unheard[partial], self.substitutes(gappy), gappy)
+        return rows.replace(rssi_dbm=rssi_dbm)

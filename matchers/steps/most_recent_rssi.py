@@ -1,0 +1,60 @@
+"""The SRNN paper's imputer for brief losses: its equation 20."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Ge
+from numpy.typing import NDArray
+
+from radiosim import Memory, Scans, Step, Trace
+from radiosim.common.kernels import kernel
+
+from ..readings import Floats, gaps_s
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+_EVERYWHERE = 0.95  # the share of the survey's scans
+
+
+class MostRecentRssi(Step):
+    """Fills a gap with that access point's last reading in the same walk.
+
+    The paper hears every access point everywhere, and keeps a reading for ever. One that the
+    survey does not hear everywhere may be out of range, so its reading lasts `max_age_s`.
+    """
+
+    search_space: ClassVar = {"max_age_s": (1.0, 60.0)}
+
+    def __init__(self, max_age_s: Annotated[float, Ge(0)] = 5.0) -> None:
+        self.max_age_s = max_age_s
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
+        everywhere = (~np.isnan(survey.rssi_dbm)).mean(axis=0) >= _EVERYWHERE
+        self.lasts_s = np.where(everywhere, np.inf, self.max_age_s)
+        scans, rssi_dbm = survey.scans(), survey.rssi_dbm.copy()
+        for rows in survey.walks():
+            rssi_dbm[rows] = self.before(scans.take(rows), {}).rssi_dbm
+        return survey.replace(rssi_dbm=rssi_dbm)
+
+    def before(self, scans: Scans, memory: Memory | None) -> Scans:
+        if memory is None:
+            return scans
+        if "last" not in memory:
+            memory["last"] = np.full((2, len(self.lasts_s)), np.nan)
+        rssi_dbm = scans.rssi_dbm.copy()
+        _carry(rssi_dbm, gaps_s(scans, memory), self.lasts_s, *memory["last"])
+        return scans.replace(rssi_dbm=rssi_dbm)
+
+
+@kernel
+def _carry(
+    rssi_dbm: NDArray[np.float32], gap_s: Floats, lasts_s: Floats, last_dbm: Floats, age_s: Floats
+) -> None:
+    for row in range(len(rssi_dbm)):
+        for ap in range(len(lasts_s)):
+            age_s[ap] += gap_s[row]
+            if not np.isnan(rssi_dbm[row, ap]):
+                last_dbm[ap], age_s[ap] = rssi_dbm[row, ap], 0.0
+            elif age_s[ap] <= lasts_s[ap]:
+                rssi_dbm[row, ap] = last_dbm[ap]

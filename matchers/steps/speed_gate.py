@@ -1,0 +1,29 @@
+"""The SRNN paper's speed gate, for any matcher."""
+
+from typing import TYPE_CHECKING
+
+from radiosim import Estimates, Memory, Scans, Step, Trace
+
+from ..gate import MAX_SPEED_MPS, REFUSALS, Gate, Refusals, Speed
+from ..readings import gaps_s
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+
+class SpeedGate(Step):
+    """Replaces an estimate that is out of reach by the nearest survey point within reach."""
+
+    def __init__(self, max_speed_mps: Speed = MAX_SPEED_MPS, refusals: Refusals = REFUSALS) -> None:
+        self.max_speed_mps = max_speed_mps
+        self.refusals = refusals
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
+        self.gate = Gate.of(survey, floorplan, self.max_speed_mps, self.refusals)
+        return survey
+
+    def after(self, scans: Scans, estimates: Estimates, memory: Memory | None) -> Estimates:
+        if memory is None:
+            return estimates
+        estimates = estimates.unknown_where(~scans.heard_any(), "nothing was heard")
+        return self.gate.follow(estimates, gaps_s(scans, memory), memory)

@@ -1,0 +1,82 @@
+"""scikit-learn's support vector classifier, a baseline of the SRNN paper."""
+
+import warnings
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Interval
+
+from radiosim import Estimates, InputError, Matcher, Scans, Trace
+
+from .places import Places
+from .readings import Floats, above_unheard
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+MAX_SCANS = 100_000  # training is quadratic in scans
+
+
+class Svm(Matcher):
+    """An RBF support vector machine for each pair of places, which vote.
+
+    Pairs grow with the square of the places, so points are merged into at most `most_places`.
+    `gamma` multiplies scikit-learn's "scale".
+    """
+
+    search_space: ClassVar = {"c": (0.1, 100.0), "gamma": (0.05, 20.0)}
+
+    def __init__(
+        self,
+        c: Annotated[float, Interval(gt=0, le=1e6)] = 1.0,
+        gamma: Annotated[float, Interval(gt=0, le=1e6)] = 1.0,
+        most_places: Annotated[int, Interval(ge=2, le=512)] = 200,
+    ) -> None:
+        self.c = c
+        self.gamma = gamma
+        self.most_places = most_places
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        if len(survey) > MAX_SCANS:
+            raise InputError(
+                f"the survey has {len(survey):,} scans, past svm's limit of {MAX_SCANS:,}"
+            )
+        self.places, place = Places.of(survey, self.most_places)
+        if len(self.places) < 2:
+            raise InputError("svm needs a survey of at least two places")
+        from sklearn.svm import SVC
+
+        level_db = above_unheard(survey.rssi_dbm)
+        self.per_db2 = float(self.gamma / (level_db.shape[1] * (level_db.var() or 1)))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            machine = SVC(C=self.c, gamma=self.per_db2).fit(level_db, place)
+        # scikit-learn flips the signs when there are only two classes.
+        sign = -1 if len(self.places) == 2 else 1
+        self.vectors = machine.support_vectors_
+        self.squares = (self.vectors**2).sum(axis=1)
+        self.ends = np.cumsum(machine.n_support_)
+        self.weights = np.ascontiguousarray(sign * machine.dual_coef_.T)
+        self.bias = sign * machine.intercept_
+
+    def locate(self, scans: Scans) -> Estimates:
+        return self.places.estimates(
+            lambda rows: self._votes(above_unheard(scans.rssi_dbm[rows])), len(scans), average=False
+        )
+
+    def _votes(self, level_db: Floats) -> Floats:
+        """libsvm's prediction as matrix products, (scans, places)."""
+        likeness = self.vectors @ (2 * level_db.T) - self.squares[:, None]
+        likeness -= (level_db**2).sum(axis=1)
+        np.exp(self.per_db2 * likeness, out=likeness)
+        # sums[i, j] is what the vectors of place i say in its contest with its j-th rival.
+        sums = np.stack([self.weights[a:b].T @ likeness[a:b] for a, b in pairwise([0, *self.ends])])
+        votes, pair = np.zeros((len(sums), len(level_db))), 0
+        for place in range(len(sums) - 1):
+            margin = sums[place, place:] + sums[place + 1 :, place]
+            wins = margin + self.bias[pair : pair + len(margin), None] > 0
+            votes[place] += wins.sum(axis=0)
+            votes[place + 1 :] += ~wins
+            pair += len(margin)
+        return votes.T

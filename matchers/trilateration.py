@@ -1,0 +1,108 @@
+"""Positions from ranges to access points, by the SRNN paper's equation 7."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Interval
+
+from radiosim import Estimates, InputError, Matcher, Scans, Trace
+from radiosim.common.kernels import kernel
+
+from .anchors import ap_positions
+from .readings import Floats
+
+if TYPE_CHECKING:
+    from radiosim import Floorplan
+
+_FEWEST = 3
+_ROUNDS = 25
+_LONGEST_STEP_M = 5.0
+_EXPONENTS = (1.0, 8.0)
+
+
+class Trilateration(Matcher):
+    """Fits the ranges 10^((power at 1 m - RSSI) / 10 N) to the strongest access points.
+
+    The survey's positions give each access point's power at 1 m, and N unless `exponent` does.
+    """
+
+    search_space: ClassVar = {"strongest": (3, 12), "exponent": (1.5, 6.0)}
+
+    def __init__(
+        self,
+        strongest: Annotated[int, Interval(ge=_FEWEST, le=1000)] = 6,
+        exponent: Annotated[float, Interval(ge=_EXPONENTS[0], le=_EXPONENTS[1])] | None = None,
+    ) -> None:
+        self.strongest = strongest
+        self.exponent = exponent
+
+    def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        anchors = ap_positions(survey.ap_ids, floorplan)
+        self.columns = np.flatnonzero(~np.isnan(anchors[:, 0]) & ~np.isnan(survey.rssi_dbm).all(0))
+        if floorplan is None or len(self.columns) < _FEWEST:
+            raise InputError(
+                f"trilateration needs the positions of at least {_FEWEST} of the survey's access "
+                f"points (found {len(self.columns)}); give a floorplan that lists them"
+            )
+        self.anchors = anchors[self.columns]
+        self.storey_m, self.hand_m = floorplan.height_m, floorplan.survey.height
+        self.has_floors = survey.floor is not None
+        self.ap_floor = np.ceil(self.anchors[:, 2] / self.storey_m) - 1
+        floor = floorplan.floors[0] if survey.floor is None else survey.floor
+        height_m = np.broadcast_to(floor * self.storey_m + self.hand_m, len(survey))
+        xyz = np.column_stack([survey.xy, height_m])
+        range_m = np.column_stack([np.linalg.norm(xyz - anchor, axis=1) for anchor in self.anchors])
+        rssi_dbm = survey.rssi_dbm[:, self.columns].astype(float)
+        range_db = np.where(np.isnan(rssi_dbm), np.nan, 10 * np.log10(np.maximum(range_m, 0.1)))
+        spread_db = range_db - np.nanmean(range_db, axis=0)
+        slope = -np.nansum(spread_db * rssi_dbm) / max(np.nansum(spread_db**2), 1e-9)
+        self.n = self.exponent or float(np.clip(slope, *_EXPONENTS))
+        self.at_1_m_dbm = np.nanmean(rssi_dbm + self.n * range_db, axis=0)
+        self.box = np.reshape(floorplan.bounds, (2, 2))
+
+    def locate(self, scans: Scans) -> Estimates:
+        decades = (self.at_1_m_dbm - scans.rssi_dbm[:, self.columns]) / (10 * self.n)
+        chosen = np.argsort(decades, axis=1, kind="stable")[:, : self.strongest]  # NaN comes last
+        range_m = 10 ** np.take_along_axis(decades, chosen, axis=1)
+        floor = self.ap_floor[chosen[:, 0]]
+        height_m = floor * self.storey_m + self.hand_m
+        x, y = _solve(range_m, chosen, height_m, self.anchors, self.box).T
+        return Estimates(x=x, y=y, floor=floor if self.has_floors else None).unknown_where(
+            np.isnan(range_m[:, _FEWEST - 1]),
+            f"fewer than {_FEWEST} access points of known position were heard",
+        )
+
+
+@kernel
+def _solve(
+    range_m: Floats, chosen: np.ndarray, height_m: Floats, anchors: Floats, box: Floats
+) -> Floats:
+    """Damped Gauss-Newton on log ranges, since noise in dB scales a range. Returns (scans, 2)."""
+    xy = np.zeros((len(range_m), 2))
+    for row in range(len(range_m)):
+        heard = np.count_nonzero(~np.isnan(range_m[row]))
+        x = y = total = 0.0
+        for i in range(heard):
+            weight = range_m[row, i] ** -2
+            x += weight * anchors[chosen[row, i], 0]
+            y += weight * anchors[chosen[row, i], 1]
+            total += weight
+        x, y = x / total, y / total
+        for _ in range(_ROUNDS if heard else 0):
+            xx = xy_ = yy = gx = gy = 0.0
+            for i in range(heard):
+                anchor = anchors[chosen[row, i]]
+                dx, dy = x - anchor[0], y - anchor[1]
+                squared = max(dx * dx + dy * dy + (height_m[row] - anchor[2]) ** 2, 0.01)
+                miss = 0.5 * np.log(range_m[row, i] ** 2 / squared)
+                dx, dy = dx / squared, dy / squared
+                xx, xy_, yy = xx + dx * dx, xy_ + dx * dy, yy + dy * dy
+                gx, gy = gx + dx * miss, gy + dy * miss
+            damping = 0.1 * (xx + yy) + 1e-9
+            xx, yy = xx + damping, yy + damping
+            sx, sy = yy * gx - xy_ * gy, xx * gy - xy_ * gx
+            shrink = 1 / max(xx * yy - xy_ * xy_, np.hypot(sx, sy) / _LONGEST_STEP_M)
+            x = min(max(x + shrink * sx, box[0, 0]), box[1, 0])
+            y = min(max(y + shrink * sy, box[0, 1]), box[1, 1])
+        xy[row, 0], xy[row, 1] = x, y
+    return xy
