@@ -33,6 +33,7 @@ class RadioSettings(Schema):
     ble_noise_db: _Spread = 3.1
     ble_noise_correlation_s: _Seconds = 0.3
     sensitivity_dbm: Annotated[Number, Field(ge=-150, le=0)] = -95.0
+    missed: Annotated[Number, Field(ge=0, le=1)] = 0.0
 
     @field_validator("model")
     @classmethod
