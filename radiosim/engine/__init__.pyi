@@ -1,0 +1,12 @@
+from . import faults as faults
+from .attachment import Attachment as Attachment
+from .events import Event as Event
+from .events import LoggedTrace as LoggedTrace
+from .faults.kinds import Faults as Faults
+from .measured import apply_faults as apply_faults
+from .phones import Phone as Phone
+from .scenario import Scenario as Scenario
+from .scenario import load_scenario as load_scenario
+from .scenario import survey as survey
+from .simulation import Simulation as Simulation
+from .walkers import Walkers as Walkers

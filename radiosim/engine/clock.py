@@ -1,0 +1,39 @@
+"""Simulated time, and the order of what happens at the same instant.
+
+First faults switch and `run` stops, then users' processes run, and last each group of devices
+scans, in the order in which they were added.
+"""
+
+import math
+from typing import Annotated
+
+import simpy
+from pydantic import Field
+from simpy.events import NORMAL, URGENT, EventPriority
+
+from radiosim.common.schema import Number
+
+MAX_TIME_S = 1e8  # about three years
+TICK_S = 1e-6
+
+Seconds = Annotated[Number, Field(ge=0, le=MAX_TIME_S)]
+Period = Annotated[Number, Field(ge=0.001, le=MAX_TIME_S)]
+
+
+def tidy(time_s: float) -> float:
+    """To the nearest tick, so that three steps of 0.1 s end at the 0.3 s that a user wrote."""
+    return round(time_s, 6)
+
+
+class At(simpy.Event):
+    """Happens at an absolute time: before all else then, or after it if it has a `turn`."""
+
+    def __init__(self, env: simpy.Environment, time_s: float, turn: int | None = None) -> None:
+        super().__init__(env)
+        self._ok, self._value = True, None
+        delay = time_s - env.now
+        # SimPy adds the delay back. Where rounding makes that miss, miss on the side of the order.
+        if (miss := env.now + delay - time_s) and (miss > 0) == (turn is None):
+            delay = math.nextafter(delay, delay - math.copysign(1, miss))
+        priority = URGENT if turn is None else EventPriority(NORMAL + 1 + turn)
+        env.schedule(self, priority, max(delay, 0))

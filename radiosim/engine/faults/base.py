@@ -1,0 +1,194 @@
+"""What every kind of fault shares: its window, its targets and its place in the order."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from radiosim.common.counter import key
+from radiosim.common.documents import Document
+from radiosim.common.errors import InputError
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
+from radiosim.engine.batch import Batch
+from radiosim.engine.clock import Seconds
+from radiosim.engine.places import Region
+from radiosim.engine.roster import Roster, Units
+from radiosim.site import Floorplan
+
+Mask = NDArray[np.bool_]
+Kind = Annotated[Text, AnyCase]
+Decibels = Annotated[Number, Field(ge=-200, le=200)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+_Instant = Annotated[Number, Field(ge=-1e13, le=1e13)]  # a measured trace has a clock of its own
+
+KINDS: dict[str, type["Fault"]] = {}
+
+
+class Stage(IntEnum):
+    """Faults apply stage by stage, and within a stage in the order in which they start."""
+
+    SOURCE = 1  # which transmitter has which id, and where it is
+    LEVEL = 2  # how strong it arrives; then the receiver adds noise, rounds and cuts
+    READING = 3  # what is reported in place of the reading
+    LOSS = 4  # which readings are lost
+    LAST = 5  # what depends on which are left
+
+
+@dataclass(eq=False)
+class Injection:
+    """One fault in one run. `key` seeds its random numbers, and `memory` is the fault's own.
+
+    `aps` are its targets: None stands for all, those that are added later among them.
+    """
+
+    fault: "Fault"
+    name: str
+    key: np.uint64
+    start_s: float
+    end_s: float
+    roster: Roster
+    floorplan: Floorplan | None
+    aps: tuple[str, ...] | None = None
+    memory: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def plan(self) -> Floorplan:
+        if self.floorplan is None:
+            raise InputError("this kind needs a floorplan")
+        return self.floorplan
+
+    def as_run(self) -> "Fault":
+        """The fault with the window that it came to have, through `inject` and `clear`."""
+        keys = self.fault.to_dict() | {"start_s": self.start_s}
+        keys.pop("duration_s", None)
+        ending = {"end_s": self.end_s} if self.end_s < math.inf else {}
+        return type(self.fault).model_validate(keys | ending)
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+_Ids = Annotated[
+    tuple[Text, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+]
+
+
+class Fault(Schema):
+    """Subclass it with a `kind` and an `apply`. It is on for start_s <= t < end_s."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
+    stage: ClassVar[Stage] = Stage.LEVEL
+    on_all_by_default: ClassVar[bool] = False
+    region_picks_aps: ClassVar[bool] = True
+    needs_simulation: ClassVar[bool] = False
+    silences: ClassVar[bool] = False
+
+    kind: Kind = ""
+    ap: _Ids | None = None
+    region: Region | None = None
+    share: Share | None = None
+    count: Annotated[Whole, Field(ge=0)] | None = None
+    start_s: _Instant | None = None
+    end_s: _Instant | None = None
+    duration_s: Seconds | None = None
+    name: Text | None = None
+
+    def __init__(self, ap: Any = None, **keys: Any) -> None:
+        keys = keys if ap is None else {"ap": ap} | keys
+        try:
+            super().__init__(**keys)
+        except ValidationError:
+            Document(keys, type(self).__name__).parse(type(self))
+
+    # Without this mark pydantic would call the constructor for files too, and lose their lines.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keys: Any) -> None:
+        if kind := cls.model_fields["kind"].default:
+            taken = KINDS.get(kind, cls)
+            if taken.__qualname__ != cls.__qualname__ or taken.__module__ != cls.__module__:
+                raise TypeError(f"{cls.__name__} needs a kind of its own; {kind!r} is taken")
+            KINDS[kind] = cls
+
+    @model_validator(mode="after")
+    def _a_window_and_targets(self) -> Self:
+        if not self.kind or self.kind != type(self).model_fields["kind"].default:
+            raise ValueError(f"{type(self).__name__} is not of kind {self.kind!r}")
+        if self.end_s is not None and self.duration_s is not None:
+            raise ValueError("give end_s or duration_s, not both")
+        if self.end_s is not None and self.start_s is not None and self.end_s < self.start_s:
+            raise ValueError(ends_before_start(self.start_s, self.end_s))
+        if self.share is not None and self.count is not None:
+            raise ValueError("give share or count, not both")
+        if self._names_none() and not self.on_all_by_default:
+            raise ValueError("say which access points: ap, region, share or count")
+        return self
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        """Change `batch` where `active` (scans, access points) is set."""
+        raise NotImplementedError
+
+    def prepare(self, injection: Injection) -> Units:
+        """Check what depends on the run, and return any access points that the fault adds."""
+        return {}
+
+    def spans(self, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
+        """When it is on at one access point, in seconds from the start of its window."""
+        yield 0.0, math.inf
+
+    @property
+    def cycle_s(self) -> float:
+        """The mean time from one of `spans` to the next."""
+        return math.inf
+
+    def targets(self, injection: Injection) -> tuple[str, ...] | None:
+        """The named access points within the region, or a random share or count of those."""
+        if self._names_none():
+            return None
+        roster = injection.roster
+        pool = roster.pool if self.ap is None else list(dict.fromkeys(map(roster.find, self.ap)))
+        if self.region and self.region_picks_aps:
+            places = roster.places[[roster.columns[ap] for ap in pool]]
+            inside = self.region.holds(injection.plan, places)
+            if not inside.any():
+                raise InputError("no access point is in its region")
+            pool = [ap for ap, held in zip(pool, inside, strict=True) if held]
+        count = len(pool) if self.count is None else self.count
+        if self.share is not None:
+            count = max(math.floor(self.share * len(pool) + 0.5 + 1e-9), self.share > 0)
+        if count > len(pool):
+            raise InputError(f"count is {count}, and it has {len(pool)} access points to pick from")
+        picked = set(sorted(pool, key=lambda ap: key(int(injection.key), ap))[:count])
+        return tuple(ap for ap in pool if ap in picked)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys that were given, as in a scenario file."""
+        keys = self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        if self.ap and len(self.ap) == 1:
+            keys["ap"] = self.ap[0]
+        return {"kind": self.kind} | keys
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return list(self.to_dict().items())[1:]
+
+    def _names_none(self) -> bool:
+        region = self.region if self.region_picks_aps else None
+        return all(way is None for way in (self.ap, region, self.share, self.count))
+
+
+def ends_before_start(start_s: float, end_s: float) -> str:
+    return f"the window ends before it starts: end_s is {end_s:.15g} and start_s {start_s:.15g}"
+
+
+def cycles(on_s: float, off_s: float) -> Iterator[tuple[float, float]]:
+    """Spans that begin on, and repeat for ever."""
+    for number in range(2**62):
+        yield number * (on_s + off_s), number * (on_s + off_s) + on_s

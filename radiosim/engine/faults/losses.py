@@ -1,0 +1,152 @@
+"""Faults that lose or freeze readings."""
+
+from collections.abc import Iterator
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from radiosim.common.errors import InputError
+from radiosim.common.schema import Number, Whole
+from radiosim.engine.batch import Batch
+from radiosim.engine.clock import Period
+from radiosim.engine.faults.base import Fault, Injection, Kind, Mask, Share, Stage, cycles
+from radiosim.engine.roster import Units
+
+
+class _Silence(Fault):
+    stage = Stage.LOSS
+    silences = True
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        batch.rssi_dbm[active] = np.nan
+
+
+class Outage(_Silence):
+    """Silent throughout the window."""
+
+    kind: Kind = "outage"
+
+
+class Flapping(_Silence):
+    """Silent for `down_s`, then back for `up_s`, over and over."""
+
+    kind: Kind = "flapping"
+    down_s: Period = 10.0
+    up_s: Period = 10.0
+
+    def spans(self, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
+        return cycles(self.down_s, self.up_s)
+
+    @property
+    def cycle_s(self) -> float:
+        return self.down_s + self.up_s
+
+
+class Failures(_Silence):
+    """Each target works for a random time of mean `mtbf_s`, and is repaired in one of `mttr_s`."""
+
+    on_all_by_default = True
+
+    kind: Kind = "failures"
+    mtbf_s: Period
+    mttr_s: Period
+
+    def spans(self, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
+        repaired_s = 0.0
+        while True:
+            failed_s = repaired_s + rng.exponential(self.mtbf_s)
+            repaired_s = failed_s + rng.exponential(self.mttr_s)
+            yield failed_s, repaired_s
+
+    @property
+    def cycle_s(self) -> float:
+        return self.mtbf_s + self.mttr_s
+
+    def targets(self, injection: Injection) -> tuple[str, ...]:
+        # Each fails at its own times, so "all" has to be spelled out.
+        named = super().targets(injection)
+        return tuple(injection.roster.pool) if named is None else named
+
+
+class Dropout(Fault):
+    """Loses each reading with a `probability`, or `per_scan` random ones of those heard.
+
+    With both, `probability` is the chance that a scan loses any.
+    """
+
+    stage = Stage.LAST
+    on_all_by_default = True
+
+    kind: Kind = "dropout"
+    probability: Share | None = None
+    per_scan: Annotated[Whole, Field(ge=0, le=1_000_000)] | None = None
+
+    @model_validator(mode="after")
+    def _says_how_many(self) -> Self:
+        if self.probability is None and self.per_scan is None:
+            raise ValueError("give probability, per_scan or both")
+        return self
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        draws = batch.uniform(injection.key)
+        chance = 1.0 if self.probability is None else self.probability
+        if self.per_scan is None:
+            batch.rssi_dbm[active & (draws < chance)] = np.nan
+        elif self.per_scan:
+            active &= ~np.isnan(batch.rssi_dbm)
+            active &= (batch.uniform_per_scan(injection.key) < chance)[:, None]
+            draws[~active] = np.inf
+            last = min(self.per_scan, draws.shape[1]) - 1
+            batch.rssi_dbm[active & (draws <= np.partition(draws, last)[:, last, None])] = np.nan
+
+
+class Interference(Fault):
+    """Devices in the region, or everywhere, lose readings within `rise_db` of their limit."""
+
+    stage = Stage.LOSS
+    on_all_by_default = True
+    region_picks_aps = False
+
+    kind: Kind = "interference"
+    rise_db: Annotated[Number, Field(ge=0, le=200)] = 15.0
+
+    def prepare(self, injection: Injection) -> Units:
+        if self.region:
+            self.region.shapes(injection.floorplan)
+        return {}
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        if self.region:
+            if np.isnan(batch.place[:, :2]).all():
+                raise InputError(f"{injection.name}: its region needs scans with x and y")
+            active &= self.region.holds(injection.floorplan, batch.place)[:, None]
+        drowned = batch.rssi_dbm < batch.sensitivity_dbm[:, None] + self.rise_db
+        batch.rssi_dbm[active & drowned] = np.nan
+
+
+class Stuck(Fault):
+    """Each device repeats the first reading that it hears in the window, or `value_dbm`."""
+
+    stage = Stage.READING
+
+    kind: Kind = "stuck"
+    value_dbm: Annotated[Number, Field(ge=-150, le=30)] | None = None
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        active &= batch.on_air
+        if self.value_dbm is not None:
+            batch.rssi_dbm[active] = self.value_dbm
+            return
+        for column in np.flatnonzero(active.any(axis=0)).tolist():
+            rows = np.flatnonzero(active[:, column])
+            device, readings = batch.device[rows], batch.rssi_dbm[:, column]
+            held = injection.memory.get(column, np.empty(0, np.float32))
+            held = np.pad(held, (0, max(device.max() + 1 - len(held), 0)), constant_values=np.nan)
+            fresh = rows[np.isnan(held[device]) & ~np.isnan(readings[rows])]
+            caught, first = np.unique(batch.device[fresh], return_index=True)
+            held[caught] = readings[fresh[first]]
+            since = np.zeros(len(held), np.intp)
+            since[caught] = fresh[first]
+            readings[rows] = np.where(rows >= since[device], held[device], np.nan)
+            injection.memory[column] = held

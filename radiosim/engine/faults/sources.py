@@ -1,0 +1,195 @@
+"""Faults that change which transmitter has which id, or where it is."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from radiosim.common.counter import generator
+from radiosim.common.errors import InputError
+from radiosim.common.schema import AnyCase, Number, Text
+from radiosim.engine.batch import Batch
+from radiosim.engine.clock import Period
+from radiosim.engine.faults.base import Decibels, Fault, Injection, Kind, Mask, Stage, cycles
+from radiosim.engine.places import Spot, SpotSpec
+from radiosim.engine.roster import Units
+from radiosim.radio import Channel
+from radiosim.site import AccessPoint, Floorplan, off_wall
+from radiosim.site.access_points import mount
+from radiosim.site.lengths import Height, Point, Span
+from radiosim.site.schema import AccessPointSpec
+
+MAX_OUTSIDE_M = 50  # how far beyond the plan's bounds a transmitter may be put
+
+
+class Moved(Fault):
+    """Transmits from `to`, or from a random walkable place about `distance_m` away."""
+
+    stage = Stage.SOURCE
+    needs_simulation = True
+
+    kind: Kind = "moved"
+    to: Spot | None = None
+    distance_m: Span | None = None
+    facing: Text | Point | None = None
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> Self:
+        if (self.to is None) == (self.distance_m is None):
+            raise ValueError("give either to or distance_m")
+        if self.facing is not None and self.to is None:
+            raise ValueError("facing goes with to")
+        return self
+
+    def prepare(self, injection: Injection) -> Units:
+        plan = injection.plan
+        for ap_id in injection.aps or ():
+            ap = injection.roster.units[ap_id]
+            assert ap is not None
+            if self.to:
+                stays = self.to.at is not None and self.to.floor is None
+                to = self.to.model_copy(update={"floor": ap.floor}) if stays else self.to
+                x, y, floor = _within_reach(plan, to)
+                x, y = off_wall(plan.storey(floor), (x, y), self.facing)
+            else:
+                (x, y), floor = self._somewhere(injection, ap), ap.floor
+            injection.memory[ap_id] = Channel(plan, [replace(ap, x=x, y=y, floor=floor)])
+        return {}
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        for ap_id, channel in injection.memory.items():
+            _transmit(batch, (active & batch.on_air)[:, batch.column(ap_id)], channel)
+
+    def _somewhere(self, injection: Injection, ap: AccessPoint) -> list[float]:
+        from radiosim.engine.spots import spots_of
+
+        spots = spots_of(injection.plan)
+        xy = spots.xy[spots.floor == ap.floor]
+        if not len(xy):
+            raise InputError(f"floor {ap.floor} has no walkable space to move {ap.id} to")
+        miss_m = np.abs(np.hypot(*(xy - (ap.x, ap.y)).T) - (self.distance_m or 0))
+        near = xy[miss_m <= miss_m.min() + 0.25]
+        return near[generator(int(injection.key), ap.id).integers(len(near))].tolist()
+
+
+class Hotspot(Fault):
+    """A new access point, whose id is `ap`. With `on_s` and `off_s` it comes and goes."""
+
+    stage = Stage.SOURCE
+    on_all_by_default = True
+    needs_simulation = True
+
+    kind: Kind = "hotspot"
+    at: Spot
+    facing: Text | Point | None = None
+    height: Height | None = None
+    power_dbm: Annotated[Number, Field(ge=-100, le=60)] = 10.0
+    frequency_mhz: Annotated[Number, Field(ge=1000, le=40_000)] = AccessPoint.frequency_mhz
+    radio: Annotated[Literal["wifi", "ble"], AnyCase] = "wifi"
+    on_s: Period | None = None
+    off_s: Period | None = None
+
+    @model_validator(mode="after")
+    def _one_new_id(self) -> Self:
+        if len(self.ap or ()) != 1 or (self.region, self.share, self.count) != (None,) * 3:
+            raise ValueError("give the hotspot one new id as ap, and no region, share or count")
+        if (self.on_s is None) != (self.off_s is None):
+            raise ValueError("on_s and off_s go together")
+        return self
+
+    def targets(self, injection: Injection) -> tuple[str, ...] | None:
+        return self.ap
+
+    def prepare(self, injection: Injection) -> Units:
+        plan = injection.plan
+        if self.height and self.height > plan.height_m:
+            raise InputError(f"height is {self.height:g} m, above the plan's {plan.height_m:g} m")
+        x, y, floor = _within_reach(plan, self.at)
+        spec = AccessPointSpec(
+            id=(self.ap or ("",))[0],
+            at=(x, y),
+            floor=floor,
+            height=self.height or plan.survey.height,
+            kind=self.radio,
+            **self.model_dump(include={"facing", "power_dbm", "frequency_mhz"}),
+        )
+        ap = mount(spec, plan.storey(floor), plan.height_m)
+        injection.memory["channel"] = Channel(plan, [ap])
+        return {ap.id: ap}
+
+    def spans(self, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
+        return cycles(self.on_s, self.off_s) if self.on_s and self.off_s else super().spans(rng)
+
+    @property
+    def cycle_s(self) -> float:
+        return self.on_s + self.off_s if self.on_s and self.off_s else math.inf
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        _transmit(batch, active.any(axis=1), injection.memory["channel"])
+
+
+class Replaced(Fault):
+    """Another unit takes its place, as `new_id` (default: the old id and "-new")."""
+
+    stage = Stage.SOURCE
+
+    kind: Kind = "replaced"
+    new_id: Text | None = None
+    change_db: Decibels = 0.0
+
+    def prepare(self, injection: Injection) -> Units:
+        aps = injection.aps or ()
+        if self.new_id and len(aps) > 1:
+            raise InputError(f"new_id names one access point, and {len(aps)} are replaced")
+        injection.memory |= {old: self.new_id or f"{old}-new" for old in aps}
+        units = {new: injection.roster.units[old] for old, new in injection.memory.items()}
+        return {
+            new: ap and replace(ap, id=new, power_dbm=ap.power_dbm + self.change_db)
+            for new, ap in units.items()
+        }
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        for ids in injection.memory.items():
+            old, new = map(batch.column, ids)
+            rows = active[:, old]
+            for values in (batch.rssi_dbm, batch.on_air, batch.source):
+                values[rows, new] = values[rows, old]
+            batch.rssi_dbm[rows, new] += self.change_db
+            batch.rssi_dbm[rows, old], batch.on_air[rows, old] = np.nan, False
+
+
+class Swap(Fault):
+    """Two access points change places. Of more, each goes to the place of the next."""
+
+    stage = Stage.SOURCE
+
+    kind: Kind = "swap"
+
+    def prepare(self, injection: Injection) -> Units:
+        if len(injection.aps or ()) == 1:
+            raise InputError("a swap needs at least two access points")
+        return {}
+
+    def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
+        rows = np.flatnonzero(active.any(axis=1))[:, None]
+        columns = [batch.column(ap_id) for ap_id in injection.aps or ()]
+        for values in (batch.rssi_dbm, batch.on_air, batch.source):
+            values[rows, columns] = values[rows, np.roll(columns, -1)]
+
+
+def _within_reach(plan: Floorplan, spot: SpotSpec) -> tuple[float, float, int]:
+    x, y, floor = spot.find(plan)
+    x0, y0, x1, y1 = plan.bounds
+    if max(x0 - x, x - x1, y0 - y, y - y1) > MAX_OUTSIDE_M:
+        raise InputError(f"[{x:g}, {y:g}] is more than {MAX_OUTSIDE_M} m outside the plan")
+    return x, y, floor
+
+
+def _transmit(batch: Batch, rows: Mask, channel: Channel) -> None:
+    (ap,) = channel.access_points
+    column, place = batch.column(ap.id), batch.place[rows]
+    batch.rssi_dbm[rows, column] = channel.level_dbm(place[:, :2], place[:, 2].astype(int))[:, 0]
+    batch.on_air[rows, column], batch.source[rows, column] = True, (ap.x, ap.y, ap.floor)

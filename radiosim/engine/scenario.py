@@ -1,0 +1,176 @@
+"""`Scenario`: a floorplan, the people in it and its faults, as a YAML file gives them."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from radiosim.common.documents import Document, Problem, read_document, write_document
+from radiosim.common.errors import InputError
+from radiosim.common.files import PathLike, bundled, find
+from radiosim.common.schema import Schema, Whole
+from radiosim.engine.clock import Seconds
+from radiosim.engine.events import LoggedTrace
+from radiosim.engine.faults.base import Fault
+from radiosim.engine.faults.kinds import Faults
+from radiosim.engine.simulation import Simulation
+from radiosim.engine.walkers import MAX_WALKERS, Walkers
+from radiosim.site import Floorplan, load_floorplan
+
+
+class ScenarioSpec(Schema):
+    """A run: where, who walks and scans, and what fails."""
+
+    version: Literal[1] = 1
+    description: str = ""
+    floorplan: Annotated[Any, Field(json_schema_extra={"type": ["string", "object"]})] = None
+    seed: Annotated[Whole, Field(ge=0)] = 0
+    duration_s: Seconds | None = None
+    survey: bool = False
+    walkers: Annotated[tuple[Walkers, ...], Field(max_length=MAX_WALKERS)] | None = None
+    faults: Faults | None = None
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Get one from `load_scenario` or `Simulation.scenario`. No `duration_s` means the survey's."""
+
+    plan: Floorplan
+    seed: int = 0
+    duration_s: float | None = None
+    survey: bool = False
+    walkers: tuple[Walkers, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    description: str = ""
+
+    def simulation(self, *, keep: bool = True) -> Simulation:
+        """At time 0, with everyone added and every fault scheduled."""
+        return self.start(keep=keep)[0]
+
+    def start(
+        self, *, keep: bool = True, source: Document | None = None
+    ) -> tuple[Simulation, float]:
+        """The `simulation`, and the time at which it ends. Errors give lines of `source`."""
+        simulation = Simulation(self.plan, self.seed, keep=keep)
+        surveyed_s = simulation.add_surveyor() if self.survey else 0.0
+        end_s = surveyed_s if self.duration_s is None else self.duration_s
+        steps: list[tuple[Any, ...]] = [
+            *(
+                (("walkers", i), simulation.add_walkers, each)
+                for i, each in enumerate(self.walkers)
+            ),
+            *((("faults", i), simulation.inject, each) for i, each in enumerate(self.faults)),
+            (("duration_s",), simulation.check, end_s),
+        ]
+        problems: list[Problem] = []
+        for path, step, argument in steps:
+            try:
+                step(argument)
+            except InputError as error:
+                problems.append((path, str(error)))
+        (source or Document({}, "scenario")).refuse(problems)
+        return simulation, end_s
+
+    def run(self) -> LoggedTrace:
+        """The trace, in memory, with the event log as `.events`."""
+        simulation, end_s = self.start()
+        simulation.run(end_s)
+        return simulation.trace()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys of a scenario file. A plan that is not a bundled one is written out in full."""
+        plan = self.plan.to_dict()
+        shipped = bundled("floorplans").get(self.plan.name)
+        keys = {
+            "version": 1,
+            "description": self.description or None,
+            "floorplan": self.plan.name
+            if shipped and load_floorplan(shipped).to_dict() == plan
+            else plan,
+            "seed": self.seed,
+            "duration_s": self.duration_s,
+            "survey": self.survey or None,
+            "walkers": [walkers.to_dict() for walkers in self.walkers],
+            "faults": [fault.to_dict() for fault in self.faults],
+        }
+        return {name: value for name, value in keys.items() if value is not None}
+
+    def write(self, path: PathLike) -> None:
+        write_document(path, self.to_dict())
+
+
+def survey(plan: Floorplan | PathLike, seed: int = 0) -> LoggedTrace:
+    """The scans at each of a plan's survey points, in the order of `plan.survey_points()`."""
+    return Scenario(load_floorplan(plan), seed, survey=True).run()
+
+
+def load_scenario(
+    scenario: PathLike | Mapping[str, Any] | Document | Scenario,
+    beside: Path | None = None,
+    floorplan: Floorplan | PathLike | None = None,
+    seed: int | None = None,
+) -> Scenario:
+    """A scenario from a file, a bundled name or a mapping, checked against its plan.
+
+    Paths are relative to the folder `beside`. `floorplan` and `seed` replace the scenario's own.
+    """
+    if isinstance(scenario, Scenario):
+        plan = scenario.plan if floorplan is None else load_floorplan(floorplan, beside)
+        return replace(scenario, plan=plan, seed=scenario.seed if seed is None else seed)
+    plan_folder = beside
+    if isinstance(scenario, Mapping):
+        scenario = Document(dict(scenario), "scenario")
+    elif not isinstance(scenario, Document):
+        path = find(scenario, "experiments", beside=beside)
+        scenario, plan_folder = read_document(path), path.parent
+    spec = _parse(scenario, needs_plan=floorplan is None)
+    loaded = Scenario(
+        _plan_of(scenario, plan_folder) if floorplan is None else load_floorplan(floorplan, beside),
+        spec.seed if seed is None else seed,
+        spec.duration_s,
+        spec.survey,
+        spec.walkers or (),
+        spec.faults or (),
+        spec.description,
+    )
+    end_s = loaded.start(keep=False, source=scenario)[1]
+    for section in ("walkers", "faults"):
+        for index, item in enumerate(getattr(loaded, section)):
+            if (item.start_s or 0) > end_s:
+                note = "%s: %s[%d] starts at %g s, after the run has ended"
+                logging.getLogger("radiosim").warning(
+                    note, scenario.source, section, index, item.start_s
+                )
+    return loaded
+
+
+def _parse(document: Document, needs_plan: bool) -> ScenarioSpec:
+    """The keys, or one error for all that is wrong or missing."""
+    data, problems = document.data, list(document.problems)
+    if needs_plan and data.get("floorplan") is None:
+        problems.append((("floorplan",), "is required: a bundled name, or a path"))
+    spec_surveys = str(data.get("survey", False)).lower() not in ("false", "no", "off", "0", "none")
+    if data.get("duration_s") is None and not spec_surveys:
+        problems.append((("duration_s",), "is required"))
+    if "walkers" not in data and not spec_surveys:
+        problems.append((("walkers",), "is required, unless `survey: true`"))
+    return replace(document, problems=tuple(problems)).parse(ScenarioSpec)
+
+
+def _plan_of(document: Document, folder: Path | None) -> Floorplan:
+    stated = document.data["floorplan"]
+    if isinstance(stated, Mapping):
+        lines = {path[1:]: n for path, n in document.lines.items() if path[:1] == ("floorplan",)}
+        return Floorplan.from_document(Document(dict(stated), document.source, lines))
+    if isinstance(stated, Floorplan):
+        return stated
+    try:
+        if not isinstance(stated, str | int | Path):
+            raise InputError("should be a bundled name, a path or the keys of a floorplan")
+        path = find(str(stated), "floorplans", beside=folder)
+    except (InputError, OSError, RuntimeError) as error:
+        document.refuse([(("floorplan",), str(error))])
+    return load_floorplan(path)

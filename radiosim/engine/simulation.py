@@ -1,0 +1,213 @@
+"""`Simulation`: the one object that a user drives."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import simpy
+
+from radiosim.common.documents import Document
+from radiosim.common.errors import InputError
+from radiosim.common.files import PathLike
+from radiosim.engine.attachment import Attachment, Tracks
+from radiosim.engine.batch import Batch
+from radiosim.engine.clock import MAX_TIME_S, TICK_S, At, tidy
+from radiosim.engine.events import Event, LoggedTrace, write_events
+from radiosim.engine.faults.base import Fault, Stage
+from radiosim.engine.faults.kinds import as_fault
+from radiosim.engine.injector import Injector
+from radiosim.engine.people import People
+from radiosim.engine.recorder import Recorder
+from radiosim.engine.roster import Roster
+from radiosim.engine.walkers import Walkers
+from radiosim.site import AccessPoint, Floorplan, load_floorplan
+from radiosim.traces import Trace
+
+if TYPE_CHECKING:
+    from radiosim.engine.scenario import Scenario
+
+MAX_SCANS = 1_000_000_000
+MAX_KEPT_BYTES = 8 * 2**30
+
+
+class AccessPointState(NamedTuple):
+    """Where an access point is now, whether it transmits, and the names of its active faults."""
+
+    access_point: AccessPoint
+    on_air: bool
+    faults: tuple[str, ...]
+
+
+class Simulation:
+    """People scanning in a building. `env` is the SimPy environment, open to further processes.
+
+    With `keep=False` scans go only to callbacks and streams, and memory does not grow.
+    """
+
+    def __init__(self, plan: Floorplan | PathLike, seed: int = 0, *, keep: bool = True) -> None:
+        if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"seed should be a whole number, 0 or more (found {seed!r})")
+        self.plan, self.seed = load_floorplan(plan), int(seed)
+        self.env = simpy.Environment()
+        self._roster = Roster({ap.id: ap for ap in self.plan.access_points})
+        self._injector = Injector(self.env, self._roster, self.plan, self.seed)
+        self._recorder = Recorder(self.plan, self._roster, self._injector)
+        self._people = People(self.env, self.plan, self.seed, self._recorder)
+        self._kept: list[Trace] | None = [] if keep else None
+        self._recorder.sinks.append(self._keep)
+
+    @property
+    def now(self) -> float:
+        return float(tidy(self.env.now))
+
+    def add_walkers(self, count: int | Walkers = 1, **keys: Any) -> list[str]:
+        """Add people, with the keys of a scenario's `walkers:`. Returns their device ids."""
+        if not isinstance(count, Walkers):
+            count = Document({"count": count} | keys, "walkers").parse(Walkers)
+        start_s = self.now if count.start_s is None else tidy(count.start_s)
+        if start_s < self.now:
+            raise InputError(f"walkers: start_s {start_s:.15g} is in the past; {self._clock()}")
+        return self._people.add_walkers(count, start_s)
+
+    def add_surveyor(self) -> float:
+        """Start the plan's survey, before anything else. Returns the time at which it is done."""
+        return self._people.add_surveyor()
+
+    def inject(self, fault: Fault | Mapping[str, Any]) -> str:
+        """Start a fault now, or at its `start_s`. Returns its name, for `clear`."""
+        fault = as_fault(fault)
+        start_s = self._open_s() if fault.start_s is None else tidy(fault.start_s)
+        if start_s < self._open_s():
+            named = fault.name or " on ".join(
+                [fault.kind, *filter(None, [", ".join(fault.ap or ())])]
+            )
+            raise InputError(f"{named}: start_s {start_s:.15g} is in the past; {self._clock()}")
+        return self._injector.inject(fault, start_s).name
+
+    def clear(self, name: str | None = None) -> None:
+        """End a fault now, or all of them. One that has not started never will."""
+        for each in self._injector.injections if name is None else [name]:
+            self._injector.clear(each, self._open_s())
+
+    def run(self, until: float | simpy.Event) -> None:
+        """Run up to a time, leaving the scans due at that instant for later; or to an event."""
+        if not isinstance(until, simpy.Event):
+            self.check(until)
+            until = At(self.env, tidy(until))
+        self.env.run(until)
+
+    def check(self, until: float) -> None:
+        """Refuse a time that is past, or a run up to it that would exceed a limit."""
+        if not self.now <= tidy(until) <= MAX_TIME_S:
+            raise InputError(
+                f"until should be from {self.now:.15g} to {MAX_TIME_S:g} s (found {until})"
+            )
+        self._injector.check_size(until)
+        scans = self._people.scans(until)
+        if scans > MAX_SCANS:
+            raise InputError(f"this would make {scans:,.0f} scans; the limit is {MAX_SCANS:,}")
+        if self._kept is not None and scans * (4 * len(self._roster.keys) + 64) > MAX_KEPT_BYTES:
+            raise InputError(
+                f"{scans:,.0f} scans would take over {MAX_KEPT_BYTES // 2**30} GB of memory; "
+                "write them to a file as they are made"
+            )
+
+    def trace(self) -> LoggedTrace:
+        """Every scan so far, in time order, with the event log as `.events`."""
+        if self._kept is None:
+            raise InputError("this simulation was made with keep=False, so it holds no trace")
+        self.flush()
+        whole = Trace.concat([self._recorder.evaluate([]), *self._kept])
+        return LoggedTrace(ap_ids=whole.ap_ids, **whole.columns(), events=self.events())
+
+    def events(self) -> tuple[Event, ...]:
+        """What has failed so far, and when."""
+        return self._injector.events(self.now)
+
+    def flush(self) -> None:
+        """Evaluate the scans that are waiting for a batch to fill."""
+        self._recorder.flush()
+
+    def on_batch(self, callback: Callable[[Trace], object]) -> None:
+        """From now on, call back with each batch of scans once it is evaluated."""
+        self.flush()
+        self._recorder.sinks.append(callback)
+
+    def on_scan(self, callback: Callable[[Trace], object]) -> None:
+        """From now on, call back with each scan, a one-row trace, at the time when it is made."""
+        self.on_batch(lambda batch: [callback(batch.take([row])) for row in range(len(batch))])
+        self._recorder.eager = True
+
+    def attach(self, model: Tracks) -> Attachment:
+        """Locate each scan as it is made, with a fitted model."""
+        attachment = Attachment(self.env, model)
+        self.on_scan(attachment.update)
+        return attachment
+
+    @contextmanager
+    def streaming(self, path: PathLike) -> Iterator[None]:
+        """Write the scans made within the block to a file, and the event log beside it."""
+        from radiosim.traces import trace_writer
+
+        with trace_writer(path) as write:
+            self.on_batch(write)
+            self._roster.closed_by = str(path)
+            try:
+                write(self._recorder.evaluate([]))
+                yield
+                self.flush()
+            finally:
+                self._roster.closed_by = ""
+                self._recorder.sinks.remove(write)
+        write_events(path, self.events())
+
+    def positions(self) -> dict[str, tuple[float, float, int]]:
+        """x, y and floor of each device that is present now."""
+        self.flush()
+        now = np.array([self.now])
+        present = [each for each in self._recorder.devices if each.start_s <= now[0] < each.end_s]
+        places = {each.id: each.track.at(now)[0].tolist() for each in present}
+        return {device: (x, y, int(floor)) for device, (x, y, floor) in places.items()}
+
+    def access_points(self) -> dict[str, AccessPointState]:
+        """The state now of each access point, those that faults add among them."""
+        roster, now, one = self._roster, self._open_s(), np.zeros(1, np.intp)
+        levels = np.zeros((1, len(roster.keys)), np.float32)
+        place = np.array([[*self.plan.bounds[:2], self.plan.floors[0]]])
+        probe = Batch(roster, np.array([now]), one, one.view(np.uint64), place, np.zeros(1), levels)
+        self._injector.apply(probe, Stage.SOURCE)
+        on_air = dict(zip(roster.ids, probe.on_air[0].tolist(), strict=True))
+        faults: dict[str, list[str]] = {ap_id: [] for ap_id in roster.ids}
+        for injection, ap_id in self._injector.active(now):
+            faults[ap_id].append(injection.name)
+            on_air[ap_id] &= not injection.fault.silences
+        return {
+            ap.id: AccessPointState(
+                replace(ap, x=x, y=y, floor=int(floor)), on_air[ap.id], tuple(faults[ap.id])
+            )
+            for ap, (x, y, floor) in zip(
+                roster.units.values(), probe.source[0].tolist(), strict=True
+            )
+            if ap
+        }
+
+    def scenario(self) -> "Scenario":
+        """What has happened so far, as a scenario that gives the same trace and the same log."""
+        from radiosim.engine.scenario import Scenario
+
+        faults = tuple(each.as_run() for each in self._injector.injections.values())
+        people = self._people
+        return Scenario(self.plan, self.seed, self._open_s(), people.surveys, people.groups, faults)
+
+    def _open_s(self) -> float:
+        """The earliest time that a change can still reach: now, unless scans were made just now."""
+        return max(self.now, tidy(self._recorder.last_scan_s + TICK_S))
+
+    def _clock(self) -> str:
+        return f"the simulation is at {self._open_s():.15g} s"
+
+    def _keep(self, batch: Trace) -> None:
+        if self._kept is not None:
+            self._kept.append(batch)

@@ -1,0 +1,129 @@
+"""The ways in which people move. A walk is an endless series of stretches of path."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.errors import InputError
+from radiosim.engine.spots import Spots, spots_of
+from radiosim.engine.track import Stretch, standing, visiting
+from radiosim.engine.walkers import Walkers
+from radiosim.site import Floorplan, Route, neighbours, route
+from radiosim.site.routing import Unreachable, route_inside
+from radiosim.site.routing_space import Entered
+
+_TRIPS = 12  # planned at once, to share the cost of a call
+_HOPS = 256
+
+_Random = np.random.Generator
+Walk = Callable[[_Random], Iterator[Stretch]]
+
+
+def plan_walk(plan: Floorplan, walkers: Walkers) -> Walk:
+    """What gives each of the walkers its path. Raises InputError for a place out of reach."""
+    if walkers.way == "route":
+        return partial(_follow, walkers, *_scripted(plan, walkers))
+    start = None if walkers.at is None else np.array(walkers.at.find(plan))
+    if start is not None and not plan.contains(start[:2], int(start[2]))[0]:
+        raise InputError(f"at: [{start[0]:g}, {start[1]:g}] is outside the walkable space")
+    if walkers.way == "cells":
+        return _cells(plan, walkers, start)
+    if start is not None and walkers.way == "standing":
+        return lambda rng: iter([standing(*start)])
+    lead_in = None if start is None else route(plan, [start[:2]] * 2, int(start[2]))
+    return partial(_roam, spots_of(plan), walkers, lead_in)
+
+
+def _scripted(plan: Floorplan, walkers: Walkers) -> tuple[Route, bool]:
+    stops = np.array([stop.find(plan) for stop in walkers.route or ()])
+    loops = walkers.loop and len(np.unique(stops, axis=0)) > 1
+    stops = np.vstack([stops, stops[:1]]) if loops else stops
+    try:
+        way = route(plan, stops[:, :2], stops[:, 2])
+    except Unreachable as error:
+        raise InputError(f"route[{error.stop}]: the waypoint {error}") from None
+    return way, loops and way.along_m[-1] > 0.1
+
+
+def _follow(walkers: Walkers, way: Route, loops: bool, rng: _Random) -> Iterator[Stretch]:
+    while len(way.stops) > 1:
+        yield _paced(way, walkers, rng)
+        if not loops:
+            break
+    yield standing(*way.xy[-1], way.floor[-1])
+
+
+def _roam(spots: Spots, walkers: Walkers, lead_in: Route | None, rng: _Random) -> Iterator[Stretch]:
+    space = spots.space
+    if lead_in is None:
+        row = rng.integers(len(spots.xy), size=1)
+        here = space.inside(spots.xy[row], spots.part[row])
+        if walkers.way == "standing":
+            yield standing(*spots.xy[row[0]], spots.floor[row[0]])
+    else:
+        here = space.enter(lead_in.xy[:1], lead_in.floor[:1])
+        # The way from a stop to itself goes out to the nearest free point, and back.
+        out = Route(lead_in.xy[:2], lead_in.floor[:2], lead_in.along_m[:2], np.array([0, 1]))
+        yield _paced(out, walkers.model_copy(update={"pause_s": (0, 0)}), rng)
+    bins = spots.bins(space.island[here.part[0]], by_room=walkers.way == "rooms")
+    rooms, room = len(bins) - 1, rng.integers(len(bins) - 1)
+    while True:
+        # Each trip leads to another room, where there is one.
+        visited = (room + rng.integers(1, max(rooms, 2), _TRIPS).cumsum()) % rooms
+        rows = bins[visited] + (rng.random(_TRIPS) * np.diff(bins)[visited]).astype(np.intp)
+        goals = space.inside(spots.xy[rows], spots.part[rows])
+        stops = Entered(*map(np.concatenate, zip(here, goals, strict=True)))
+        way = route_inside(space, stops)
+        yield _paced(way, walkers, rng)
+        if way.along_m[-1] < 0.1:
+            yield standing(*way.xy[-1], way.floor[-1])
+        here, room = Entered(goals.points[-1:], goals.part[-1:]), visited[-1]
+
+
+def _paced(way: Route, walkers: Walkers, rng: _Random) -> Stretch:
+    """Each trip at a speed of its own, with a pause where it ends."""
+    trips = len(way.stops) - 1
+    speed_mps = rng.uniform(walkers.slowest_mps, walkers.speed_mps, trips)
+    pause_s = rng.uniform(*walkers.pauses_s, trips)
+    # A stop's row comes twice: on arrival, and on leaving.
+    rows = np.sort(np.concatenate([np.arange(len(way.xy)), way.stops[1:]]))
+    trip = np.searchsorted(way.stops, rows[1:]) - 1
+    along_m = way.along_m[rows]
+    waits = rows[1:] == rows[:-1]
+    time_s = np.zeros(len(rows))
+    time_s[1:] = np.where(waits, pause_s[trip], (along_m[1:] - along_m[:-1]) / speed_mps[trip])
+    return Stretch(time_s.cumsum(), way.xy[rows], way.floor[rows])
+
+
+def _cells(plan: Floorplan, walkers: Walkers, start: NDArray[np.float64] | None) -> Walk:
+    xy, floor = plan.survey_points()
+    near = neighbours(plan, xy, 1.001 * float(np.hypot(*plan.survey.spacing)), floor).tocoo()
+    one, other = near.coords
+    usable = floor[one] == floor[other]
+    usable[usable] = plan.contains((xy[one] + xy[other])[usable] / 2, floor[one][usable])
+    if "speed_mps" in walkers.model_fields_set:
+        reach_m = walkers.speed_mps * walkers.scan_interval_s
+        if usable.any() and not (usable := usable & (near.data <= reach_m + 1e-9)).any():
+            raise InputError(f"no cell is within {reach_m:g} m, one scan's walk, of another")
+    first = np.searchsorted(one[usable], np.arange(len(xy) + 1)).tolist()
+    onward = other[usable].tolist()
+    start_cell = None
+    if start is not None:
+        start_cell = int(np.argmin(np.hypot(*(xy - start[:2]).T) + 1e9 * (floor != start[2])))
+
+    time_s = np.arange(_HOPS + 1) * walkers.scan_interval_s
+
+    def hop(rng: _Random) -> Iterator[Stretch]:
+        cell = int(rng.integers(len(xy))) if start_cell is None else start_cell
+        while True:
+            cells = [cell]
+            for chance, choice in rng.random((_HOPS, 2)).tolist():
+                ways = first[cell + 1] - first[cell]
+                if ways and chance >= (1 / (ways + 1) if walkers.stay is None else walkers.stay):
+                    cell = onward[first[cell] + int(choice * ways)]
+                cells.append(cell)
+            yield visiting(time_s, time_s, xy[cells], floor[cells])
+
+    return hop
