@@ -1,4 +1,5 @@
 from .api.benchmarks import bench as bench
+from .api.placement import place as place
 from .api.plans import coverage as coverage
 from .api.plans import show as show
 from .api.simulations import simulate as simulate
@@ -6,6 +7,8 @@ from .common.errors import InputError as InputError
 from .engine import Simulation as Simulation
 from .engine import faults as faults
 from .engine import load_scenario as load_scenario
+from .harness.divergence import divergence as divergence
+from .harness.tuning import tune as tune
 from .matching import Matcher as Matcher
 from .matching import Memory as Memory
 from .matching import Model as Model

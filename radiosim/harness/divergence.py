@@ -1,0 +1,95 @@
+"""How far faults and their repair move the readings: the SRNN paper's Table 4."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from radiosim.common.errors import InputError
+from radiosim.common.files import PathLike
+from radiosim.harness.experiment import Experiment, load_experiment
+from radiosim.harness.training_sets import cases
+from radiosim.matching import Spec, parse_spec
+from radiosim.matching.fitting import fit_steps, usable
+from radiosim.traces import Scans, Trace
+
+if TYPE_CHECKING:
+    from radiosim.site import Floorplan
+
+IMPUTERS = ("most_recent_rssi", "nearest_rssi", "weighted_average", "mean", "truncated_mean")
+
+_EXTRA_COUNT = 0.5  # in each bin, since one that is empty on one side makes a divergence infinite
+
+
+def kld(a: ArrayLike, b: ArrayLike) -> float:
+    """The Kullback-Leibler divergence D(a || b) in bits, of counts or probabilities."""
+    p, q = (np.asarray(each, float) / np.sum(each) for each in (a, b))
+    with np.errstate(divide="ignore"):
+        return float(np.sum(p[p > 0] * np.log2(p[p > 0] / q[p > 0])))
+
+
+def reading_kld(a: Scans | Trace, b: Scans | Trace) -> float:
+    """D(a || b) of each access point's histogram in whole dB, summed. Unheard is -100 dBm."""
+    total = 0.0
+    for column in np.rint(np.vstack([a.filled(), b.aligned(a.ap_ids).filled()])).T:
+        levels, bins = np.unique(column, return_inverse=True)
+        counts = (np.bincount(side, minlength=len(levels)) for side in np.split(bins, [len(a)]))
+        total += kld(*(side + _EXTRA_COUNT for side in counts))
+    return total
+
+
+def divergence_table(
+    original: Scans | Trace, faulty: Scans | Trace, repaired: Mapping[str, Scans | Trace]
+) -> pl.DataFrame:
+    """A row for each set of readings: its standard deviation and two divergences.
+
+    `kld_original` is D(original || it), and `kld_faulty` is D(it || faulty).
+    """
+    return pl.DataFrame(
+        {
+            "readings": name,
+            "std_db": float(scans.aligned(original.ap_ids).filled().std(dtype=np.float64)),
+            "kld_original": reading_kld(original, scans),
+            "kld_faulty": reading_kld(scans, faulty),
+        }
+        for name, scans in {"original": original, "faulty": faulty, **repaired}.items()
+    )
+
+
+def divergence(
+    experiment: PathLike | Mapping[str, Any] | Experiment, steps: Sequence[Any] = IMPUTERS
+) -> pl.DataFrame:
+    """`divergence_table` for each seed and each condition with faults, repaired by each step."""
+    specs = [parse_spec(step, steps_only=True) for step in steps]
+    loaded = load_experiment(experiment)
+    tables = []
+    for case in cases(loaded):
+        healthy = {t.origin: t.trace for t in case.tests if not t.condition.faults}
+        for trial in case.tests:
+            if trial.condition.faults and trial.origin in healthy:
+                faulty = trial.trace.scans().aligned(case.train.ap_ids)
+                repaired = {
+                    spec.text: _repaired(faulty, spec, case.train, case.floorplan, case.seed)
+                    for spec in specs
+                }
+                table = divergence_table(healthy[trial.origin], faulty, repaired)
+                names = {"condition": pl.lit(trial.name), "seed": pl.lit(case.seed)}
+                tables.append(table.with_columns(**names))
+    if not tables:
+        raise InputError(f"{loaded.name} needs a condition with faults, and one without")
+    return pl.concat(tables).select("condition", "seed", pl.exclude("condition", "seed"))
+
+
+def _repaired(
+    scans: Scans, spec: Spec, train: Trace, floorplan: "Floorplan | None", seed: int
+) -> Scans:
+    for step in fit_steps(spec.steps, usable(train), floorplan, seed)[0]:
+        rssi_dbm = scans.rssi_dbm.copy()
+        for rows in scans.walks():
+            rssi_dbm[rows] = step.before(scans.take(rows), {}).rssi_dbm
+        if len(rows := scans.independent()):
+            rssi_dbm[rows] = step.before(scans.take(rows), None).rssi_dbm
+        scans = scans.replace(rssi_dbm=rssi_dbm)
+    return scans
