@@ -1,2 +1,9 @@
+from .experiment import Experiment as Experiment
+from .experiment import load_experiment as load_experiment
 from .metrics import score as score
+from .results import Results as Results
+from .runner import run as run
+from .schema import ExperimentSpec as ExperimentSpec
 from .splits import split as split
+from .training_sets import Case as Case
+from .training_sets import cases as cases

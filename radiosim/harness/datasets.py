@@ -1,0 +1,196 @@
+"""The three sides of an experiment's grid: data, conditions and entrants."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from radiosim.common.errors import InputError
+from radiosim.common.files import find
+from radiosim.harness.schema import ConditionSpec, DataSpec, OnlySpec, SplitSpec
+from radiosim.harness.sources import Measured, Source, Walks, expanded, source_of
+from radiosim.harness.sweeps import Variant, changed, variants
+from radiosim.matching import Spec, parse_spec
+
+if TYPE_CHECKING:
+    from radiosim.site import Floorplan
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """A matcher with its steps, under the name that results give it."""
+
+    name: str
+    spec: Spec
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.spec.fingerprint()
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """What goes wrong while the test scans are taken."""
+
+    variant: Variant
+    faults: tuple[Any, ...]
+    only: OnlySpec | None
+
+    @classmethod
+    def checked(cls, variant: Variant, spec: ConditionSpec) -> Self:
+        if not spec.faults:
+            if spec.only:
+                raise InputError("`only` limits faults, and this condition has none")
+            return cls(variant, (), None)
+        from radiosim.engine.faults.kinds import as_fault
+
+        return cls(variant, tuple(map(as_fault, spec.faults)), spec.only)
+
+    @property
+    def name(self) -> str:
+        return self.variant.name
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """One combination of a data entry's sweep. `split` is None where `train` is used whole."""
+
+    variant: Variant
+    spec: DataSpec
+    plan: "Floorplan | None"
+    train: Source
+    test: Source | None
+    before_split: Spec | None
+    split: SplitSpec | None
+    conditions: tuple[Condition, ...]
+    entrants: tuple[Entrant, ...]
+    files: tuple[Path, ...]
+
+    @property
+    def name(self) -> str:
+        return self.variant.name
+
+    @property
+    def folds(self) -> int:
+        return (self.split and self.split.folds) or 1
+
+    @property
+    def measured(self) -> bool:
+        """Whether every seed tests on the same measurements."""
+        return isinstance(self.test or self.train, Measured)
+
+    @cached_property
+    def training(self) -> list[Any]:
+        """Equal for data whose matchers are fitted alike, whatever they are tested on."""
+        keys = ("vary_building", "matchers_get_plan", "read", "as_walk")
+        return [
+            self.plan and self.plan.to_dict(),
+            self.train,
+            self.before_split and self.before_split.fingerprint(),
+            self.split and self.split.model_dump(),
+            *(getattr(self.spec, key) for key in keys),
+        ]
+
+
+def data_variants(
+    entry: DataSpec, conditions: tuple[Condition, ...], entrants: tuple[Entrant, ...], folder: Path
+) -> Iterator[Data]:
+    if fixed := [key for key in entry.sweep if key.startswith(("conditions", "matchers."))]:
+        raise InputError(f"{fixed[0]}: a condition or matcher has a sweep of its own")
+    for variant in variants(entry.name or _default_name(entry), entry.sweep):
+        inner = {part: _below(part, variant.settings) for part in ("plan", "train", "test")}
+        own = {k: v for k, v in variant.settings.items() if not k.startswith(_PREFIXES)}
+        spec = changed(entry, own)
+        train = source_of(spec.train, inner["train"], folder)
+        test = None
+        if spec.test is not None or inner["test"]:
+            test = source_of(spec.test, inner["test"], folder)
+        sources = [train, test] if test else [train]
+        plan, plan_file = _plan(spec, sources, _flat(spec.plan) | inner["plan"], folder)
+        _check(spec, sources, plan is not None)
+        if plan is not None:
+            for source, tried in ((train, ()), (test, conditions)):
+                if isinstance(source, Walks):
+                    source.scenario(plan, 0)
+                    for condition in tried:
+                        source.scenario(plan, 0, condition.faults)
+        steps = None
+        if spec.before_split is not None:
+            steps = parse_spec(spec.before_split, folder, steps_only=True)
+        split = spec.split or (None if test else SplitSpec())
+        named = [
+            plan_file,
+            *(getattr(s, "file", None) or getattr(s, "scans", None) for s in sources),
+        ]
+        files = tuple(path for path in named if isinstance(path, Path))
+        yield Data(variant, spec, plan, train, test, steps, split, conditions, entrants, files)
+
+
+_PREFIXES = ("plan.", "train.", "test.")
+
+
+def _below(part: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    prefix = f"{part}."
+    return {k.removeprefix(prefix): v for k, v in settings.items() if k.startswith(prefix)}
+
+
+def _flat(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`{survey: {spacing: 2}}` changes the spacing, and keeps the rest of the survey."""
+    flat: dict[str, Any] = {}
+    for key, value in changes.items():
+        inner = _flat(value) if isinstance(value, Mapping) else None
+        flat |= {f"{key}.{k}": v for k, v in inner.items()} if inner else {key: value}
+    return flat
+
+
+def _default_name(entry: DataSpec) -> str:
+    train = entry.train if "train" in entry.model_fields_set else None
+    for value in (train, entry.floorplan, entry.test):
+        if isinstance(value, str | Path):
+            return Path(value).name.partition(".")[0] or "data"
+    return getattr(entry.floorplan, "name", "data")
+
+
+def _plan(
+    spec: DataSpec, sources: list[Source], changes: Mapping[str, Any], folder: Path
+) -> tuple["Floorplan | None", Path | None]:
+    """The entry's own plan, else its scenarios'."""
+    named = [
+        (source.keys["floorplan"], source.folder)
+        for source in sources
+        if isinstance(source, Walks) and "floorplan" in source.keys
+    ]
+    if spec.floorplan is not None:
+        named = [(spec.floorplan, folder)]
+    if not named:
+        return None, None
+    from radiosim.site import Floorplan, load_floorplan
+
+    found = [
+        plan
+        if isinstance(plan, Floorplan | Mapping)
+        else find(expanded(plan), "floorplans", beside=at)
+        for plan, at in named
+    ]
+    plans = [Floorplan.from_dict(p) if isinstance(p, Mapping) else load_floorplan(p) for p in found]
+    if plans[0].to_dict() != plans[-1].to_dict():
+        raise InputError("train and test name different plans; choose one with `floorplan`")
+    file = found[0] if isinstance(found[0], Path) else None
+    return plans[0].updated(changes) if changes else plans[0], file
+
+
+def _check(spec: DataSpec, sources: list[Source], has_plan: bool) -> None:
+    """Refuse keys that would do nothing, or would mislead."""
+    simulated = not all(isinstance(source, Measured) for source in sources)
+    changes_plan = spec.plan or any(key.startswith("plan.") for key in spec.sweep)
+    if not has_plan and (simulated or changes_plan):
+        raise InputError("needs a `floorplan` to simulate, or a file of scans as `train`")
+    if spec.vary_building and not simulated:
+        raise InputError("`vary_building` needs simulated scans, and these are measured")
+    if spec.read and not any(isinstance(source, Measured) for source in sources):
+        raise InputError("`read` is for files of scans, and there is none here")
+    if spec.test is not None and spec.before_split is not None:
+        raise InputError("`before_split` is for data that is split; put such steps in the matcher")
+    if spec.test is not None and spec.split and spec.split.folds:
+        raise InputError("give `test` or folds, not both")

@@ -1,0 +1,170 @@
+"""`Experiment`: a definition with its sweeps expanded and all that it names checked."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from radiosim.common.documents import Document, Problem, read_document
+from radiosim.common.errors import InputError
+from radiosim.common.files import PathLike, find
+from radiosim.common.yaml_tree import KeyPath
+from radiosim.harness.datasets import Condition, Data, Entrant, data_variants
+from radiosim.harness.schema import (
+    MAX_ENTRIES,
+    ConditionSpec,
+    DataSpec,
+    ExperimentSpec,
+    MatcherSpec,
+    Sweep,
+)
+from radiosim.harness.sweeps import as_number, changed, variants
+from radiosim.matching import parse_spec
+
+MAX_RUNS = 100_000  # data x conditions x matchers x seeds x folds
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Get one from `load_experiment`. `definition` is as written, and `file` is where."""
+
+    name: str
+    description: str
+    seeds: tuple[int, ...]
+    data: tuple[Data, ...]
+    runs: int
+    definition: Mapping[str, Any]
+    file: Path | None
+
+    def condition_name(self, data: Data, condition: Condition) -> str:
+        """Unique within the experiment."""
+        return f"{data.name}/{condition.name}" if len(self.data) > 1 else condition.name
+
+
+def load_experiment(
+    experiment: PathLike | Mapping[str, Any] | Experiment, **changes: Any
+) -> Experiment:
+    """Check a file, a bundled name or a dict. Keywords replace its top-level keys.
+
+    `matchers=` also replaces the matchers that a data entry has of its own.
+    """
+    if isinstance(experiment, Experiment):
+        if not changes:
+            return experiment
+        experiment = experiment.file or experiment.definition
+    if isinstance(experiment, Mapping):
+        file, document = None, Document(dict(experiment), "")
+    else:
+        file = find(experiment, "experiments")
+        document = read_document(file)
+    data = ({"name": file.stem} if file else {}) | document.data | changes
+    if "data" not in data and data.keys() & {"walkers", "access_points"}:
+        raise InputError(
+            f"{document.source}: is a scenario or a floorplan; an experiment names one under `data`"
+        )
+    if "matchers" in changes and isinstance(data.get("data"), list):
+        data["data"] = [_without(entry, "matchers") for entry in data["data"]]
+    document = Document(data, document.source, document.lines, document.problems)
+    spec = document.parse(ExperimentSpec)
+    runs = len(spec.seeds) * sum(_runs(entry, spec) for entry in spec.data)
+    if runs > MAX_RUNS:
+        document.refuse([((), f"the grid has {runs:,} runs; the limit is {MAX_RUNS:,}")])
+    folder = file.parent if file else Path()
+    loader = _Loader(folder)
+    found = loader.data(spec, Path() if "matchers" in changes else folder)
+    document.refuse(loader.problems)
+    runs = len(spec.seeds) * sum(len(d.conditions) * len(d.entrants) * d.folds for d in found)
+    return Experiment(spec.name, spec.description, spec.seeds, found, runs, data, file)
+
+
+def _without(entry: Any, key: str) -> Any:
+    return {k: v for k, v in entry.items() if k != key} if isinstance(entry, Mapping) else entry
+
+
+def _combinations(sweep: Sweep) -> int:
+    return math.prod(map(len, sweep.values()))
+
+
+def _runs(entry: DataSpec, spec: ExperimentSpec) -> int:
+    conditions = sum(_combinations(each.sweep) for each in entry.conditions or spec.conditions)
+    matchers = sum(
+        len(each.steps) * len(each.matcher) * _combinations(each.sweep)
+        for each in entry.matchers or spec.matchers
+    )
+    folds = (entry.split and entry.split.folds) or 1
+    return _combinations(entry.sweep) * conditions * matchers * folds
+
+
+class _Loader:
+    """Goes on after a problem, so that one message lists them all."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.problems: list[Problem] = []
+
+    def data(self, spec: ExperimentSpec, plugins: Path) -> tuple[Data, ...]:
+        conditions = self._conditions(spec.conditions, ("conditions",))
+        needed = "matchers" in spec.model_fields_set or not all(e.matchers for e in spec.data)
+        entrants = self._entrants(spec.matchers, ("matchers",), plugins) if needed else ()
+        found: list[Data] = []
+        for index, entry in enumerate(spec.data):
+            here = ("data", index)
+            own = (
+                self._conditions(entry.conditions, (*here, "conditions"))
+                if entry.conditions
+                else conditions,
+                self._entrants(entry.matchers, (*here, "matchers"), plugins)
+                if entry.matchers
+                else entrants,
+            )
+            with self._at(here):
+                found += data_variants(entry, *own, self.folder)
+        self._check_names(found, ("data",))
+        return tuple(found)
+
+    def _conditions(self, entries: Sequence[ConditionSpec], path: KeyPath) -> tuple[Condition, ...]:
+        found = []
+        for index, entry in enumerate(entries):
+            with self._at((*path, index)):
+                for variant in variants(entry.name, entry.sweep):
+                    spec = changed(entry, variant.settings)
+                    found.append(Condition.checked(variant, spec))
+        self._check_names(found, path)
+        return tuple(found)
+
+    def _entrants(
+        self, entries: Sequence[MatcherSpec], path: KeyPath, folder: Path
+    ) -> tuple[Entrant, ...]:
+        found = []
+        for index, entry in enumerate(entries):
+            with self._at((*path, index)):
+                if entry.name and len(entry.steps) * len(entry.matcher) > 1:
+                    raise InputError("one name cannot stand for several pairs of step and matcher")
+                for matcher, steps in product(entry.matcher, entry.steps):
+                    spec = parse_spec(
+                        matcher if steps in (None, "none") else [steps, matcher], folder
+                    )
+                    for variant in variants(entry.name or "", entry.sweep):
+                        values = {key: as_number(value) for key, value in variant.settings.items()}
+                        swept = spec.with_parameters(values) if values else spec
+                        found.append(Entrant(variant.name if entry.name else swept.text, swept))
+        self._check_names(found, path)
+        return tuple(found)
+
+    def _check_names(self, entries: Sequence[Data | Condition | Entrant], path: KeyPath) -> None:
+        if len(entries) > MAX_ENTRIES:
+            self.problems.append((path, f"{len(entries):,} entries; the limit is {MAX_ENTRIES:,}"))
+        for name, count in Counter(entry.name for entry in entries).items():
+            if count > 1:
+                self.problems.append((path, f"{name!r} is there {count} times; names must differ"))
+
+    @contextmanager
+    def _at(self, path: KeyPath) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.problems.append((path, str(error)))

@@ -1,0 +1,146 @@
+"""A job: fit pipelines that end in one matcher on one training set, and locate the test scans."""
+
+import logging
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import redirect_stderr
+from dataclasses import dataclass, replace
+from io import StringIO
+from statistics import median
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from radiosim.common.errors import InputError
+from radiosim.harness.notes import each_note_once, log
+from radiosim.harness.store import Costs, pack
+from radiosim.matching import Model, Spec, fit
+from radiosim.matching.fitting import Reuse
+from radiosim.traces import Scans, Trace
+
+if TYPE_CHECKING:
+    from radiosim.site import Floorplan
+
+_TIMED_SCANS = 15
+_ONE_AT_A_TIME = threading.Lock()
+_LOADED: dict[tuple[object, ...], str] = {}
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`refused` means that the matcher said what it needs; otherwise it crashed."""
+
+    message: str
+    detail: str = ""
+    refused: bool = False
+
+
+Outcomes = dict[str, bytes | Failure]
+
+
+@dataclass(frozen=True)
+class Task:
+    """One pipeline, and the scans that it has yet to locate, by the key of their result."""
+
+    spec: Spec
+    fingerprint: str
+    tests: Mapping[str, Scans]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Holds all that it needs, so a worker reads none of the user's data files."""
+
+    train: Trace
+    floorplan: "Floorplan | None"
+    seed: int
+    tasks: tuple[Task, ...]
+
+    def apart(self) -> list["Job"]:
+        return [replace(self, tasks=(task,)) for task in self.tasks]
+
+
+def run(job: Job) -> Iterator[Outcomes]:
+    """Yield each task's outcomes as it finishes. A plugin's exception is an outcome."""
+    reuse: Reuse = {}
+    for task in job.tasks:
+        try:
+            model = fit(job.train, task.spec, job.floorplan, job.seed, reuse=reuse)
+            model_kb = model.size_bytes / 1000
+        except (Exception, SystemExit) as error:
+            yield dict.fromkeys(task.tests, _failure(error))
+        else:
+            yield {key: _located(model, scans, model_kb) for key, scans in task.tests.items()}
+
+
+def run_in_worker(job: Job) -> tuple[Outcomes, dict[str, int]]:
+    """All outcomes, and the notes that were logged, with their levels."""
+    # Plugins seed global generators, so two jobs on one worker's threads would disturb each other.
+    with _ONE_AT_A_TIME, each_note_once() as notes, redirect_stderr(_NoTerminal()):
+        if not log.handlers:
+            log.addHandler(logging.NullHandler())
+            log.setLevel(logging.INFO)
+            log.propagate = False
+        outcomes: Outcomes = {}
+        for task in job.tasks:
+            if problem := _other_code(task):
+                outcomes |= dict.fromkeys(task.tests, problem)
+        same = tuple(task for task in job.tasks if outcomes.keys().isdisjoint(task.tests))
+        for finished in run(replace(job, tasks=same)):
+            outcomes |= finished
+    return outcomes, notes
+
+
+class _NoTerminal(StringIO):
+    """Passes text on, but keeps workers from drawing progress bars over the run's own."""
+
+    def write(self, text: str) -> int:
+        return sys.__stderr__.write(text) if sys.__stderr__ else 0
+
+
+def _other_code(task: Task) -> Failure | None:
+    """A result is kept under the source that was read here, so the worker must run that source."""
+    if any(stage.given is not None for stage in task.spec.stages):
+        return None
+    try:
+        # A worker keeps the code that it first imported, whatever happens to the files later.
+        loaded = (task.spec.text, *(stage.cls for stage in task.spec.stages))
+        if loaded not in _LOADED:
+            _LOADED[loaded] = task.spec.fingerprint()
+        if _LOADED[loaded] != task.fingerprint:
+            return Failure("the worker has another version of its source; restart the worker")
+    except Exception as error:
+        return Failure(f"cannot be loaded on the worker: {error}")
+    return None
+
+
+def _located(model: Model, scans: Scans, model_kb: float) -> bytes | Failure:
+    try:
+        latency_ms = _latency_ms(model, scans)  # first, so that the batch meets loaded kernels
+        start = time.perf_counter()
+        estimates = model.locate(scans)
+        batch_us = 1e6 * (time.perf_counter() - start) / len(scans)
+        return pack(estimates, Costs(model.fit_s, latency_ms, batch_us, model_kb))
+    except (Exception, SystemExit) as error:
+        return _failure(error)
+
+
+def _latency_ms(model: Model, scans: Scans) -> float:
+    """The median time of a tracker over the first scans of the first walk."""
+    rows = next(iter(scans.walks()), np.arange(len(scans)))[:_TIMED_SCANS]
+    first, tracker, times_s = scans.take(rows).aligned(model.ap_ids), model.tracker(), []
+    for row in range(len(first)):
+        scan = first.take([row])
+        start = time.perf_counter()
+        tracker.update(scan)
+        times_s.append(time.perf_counter() - start)
+    return 1000 * median(times_s)
+
+
+def _failure(error: BaseException) -> Failure:
+    if isinstance(error, InputError):
+        return Failure(str(error), refused=True)
+    return Failure(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))

@@ -1,0 +1,146 @@
+"""The keys of an experiment file."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
+from radiosim.harness.splits import MAX_FOLDS, TEST_SHARE, By
+from radiosim.matching import DEFAULT_MATCHER
+from radiosim.traces import ReadOptions
+
+MAX_SEEDS = 1000
+MAX_SEED = 999_999
+MAX_ENTRIES = 1000  # data sets, conditions or matchers, each with sweeps expanded
+
+SURVEY = "survey"
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _counted(seeds: Any) -> Any:
+    if not isinstance(seeds, int) or isinstance(seeds, bool):
+        return seeds
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise ValueError(f"should be a count from 1 to {MAX_SEEDS:,}, or a list of seeds")
+    return range(1, seeds + 1)
+
+
+def _distinct(seeds: tuple[int, ...]) -> tuple[int, ...]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError("should not repeat a seed")
+    return seeds
+
+
+def _rejoined(items: Any) -> list[Any]:
+    """YAML cuts `[wknn(k=5, metric=euclidean)]` at its comma; put such pieces together again."""
+    joined: list[Any] = []
+    for item in _listed(items):
+        last = joined[-1] if joined else None
+        if isinstance(last, str) and last.count("(") > last.count(")"):
+            joined[-1] = f"{last}, {item}"
+        else:
+            joined.append(item)
+    return joined
+
+
+def _matcher_entries(items: Any) -> list[Any]:
+    return [item if isinstance(item, Mapping) else {"matcher": [item]} for item in _rejoined(items)]
+
+
+def _by_alone(split: Any) -> Any:
+    return {"by": split} if isinstance(split, str) else split
+
+
+# Python callers put objects where a file has text, so these are checked as they are loaded.
+_Named = Annotated[Any, WithJsonSchema({"type": "string"})]
+_Source = Annotated[Any, WithJsonSchema({"type": ["string", "object"]})]
+_Fault = Annotated[Any, WithJsonSchema({"type": "object", "required": ["kind"]})]
+_Some = Field(min_length=1, max_length=MAX_ENTRIES)
+_Choices = Annotated[tuple[_Named, ...], _Some, BeforeValidator(_rejoined, _Named | list[_Named])]
+Sweep = dict[Text, Annotated[tuple[Any, ...], _Some]]
+
+
+class SplitSpec(Schema):
+    by: Annotated[By, AnyCase] = "auto"
+    test: Annotated[Number, Field(gt=0, lt=1)] = TEST_SHARE
+    folds: Annotated[Whole, Field(ge=2, le=MAX_FOLDS)] | None = None
+
+    @model_validator(mode="after")
+    def _share_or_folds(self) -> Self:
+        if self.folds and "test" in self.model_fields_set:
+            raise ValueError("give the test share or folds, not both")
+        return self
+
+
+class WalkSpec(Schema):
+    """Makes one walk of the training rows and one of the test rows."""
+
+    order: Annotated[Literal["kept", "shuffled"], AnyCase] = "kept"
+    scan_interval_s: Annotated[Number, Field(gt=0, le=86_400)] = 1.5
+
+
+class OnlySpec(Schema):
+    """The test scans that a condition's faults may touch."""
+
+    scans: Annotated[Whole, Field(ge=0)]
+    pick: Annotated[Literal["random", "first", "last"], AnyCase] = "random"
+
+
+class ConditionSpec(Schema):
+    name: Text
+    faults: tuple[_Fault, ...] = Field(default=(), description="As in a scenario")
+    only: OnlySpec | None = None
+    sweep: Sweep = Field(default={}, description="Values for dotted keys, such as faults.0.share")
+
+
+class MatcherSpec(Schema):
+    matcher: _Choices
+    steps: _Choices = Field(default=("none",), description="Each is tried before each matcher")
+    name: Text | None = None
+    sweep: Sweep = Field(default={}, description="Values for the matcher's parameters")
+
+
+Conditions = Annotated[tuple[ConditionSpec, ...], _Some]
+Matchers = Annotated[
+    tuple[MatcherSpec, ...],
+    _Some,
+    BeforeValidator(_matcher_entries, str | list[str | MatcherSpec]),
+]
+
+
+class DataSpec(Schema):
+    name: Text | None = None
+    floorplan: _Named = None
+    plan: dict[Text, Any] = Field(default={}, description="Changes to the plan, by dotted key")
+    vary_building: bool = Field(default=False, description="A new building for each seed")
+    matchers_get_plan: bool = True
+    train: _Source = Field(default=SURVEY, description="survey, a file of scans or a scenario")
+    test: _Source = Field(default=None, description="The same; left out, train is split")
+    read: ReadOptions | None = None
+    before_split: _Named = Field(default=None, description="Steps that see the test data: a leak")
+    split: Annotated[SplitSpec | None, BeforeValidator(_by_alone, By | SplitSpec)] = None
+    as_walk: WalkSpec | None = None
+    conditions: Conditions | None = None
+    matchers: Matchers | None = None
+    sweep: Sweep = Field(default={}, description="Values for dotted keys, such as plan.radio.seed")
+
+
+class ExperimentSpec(Schema):
+    """A grid of data, conditions, matchers and seeds."""
+
+    version: Literal[1] = 1
+    name: Text = "experiment"
+    description: str = ""
+    seeds: Annotated[
+        tuple[Annotated[Whole, Field(ge=0, le=MAX_SEED)], ...],
+        Field(min_length=1, max_length=MAX_SEEDS),
+        BeforeValidator(_counted, int | list[int]),
+        AfterValidator(_distinct),
+    ] = (1,)
+    data: Annotated[tuple[DataSpec, ...], _Some]
+    conditions: Conditions = Field(default_factory=lambda: (ConditionSpec(name="healthy"),))
+    matchers: Matchers = Field(default_factory=lambda: (MatcherSpec(matcher=(DEFAULT_MATCHER,)),))

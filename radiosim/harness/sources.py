@@ -1,0 +1,95 @@
+"""Where an experiment's scans come from: a file, a plan's survey or a scenario."""
+
+import os
+import re
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from radiosim.common.documents import read_document, with_changes
+from radiosim.common.errors import InputError
+from radiosim.common.files import find
+from radiosim.harness.schema import SURVEY
+from radiosim.traces import Trace
+
+if TYPE_CHECKING:
+    from radiosim.engine import Scenario
+    from radiosim.site import Floorplan
+
+_VARIABLE = re.compile(r"^\$(?:(\w+)|\{(\w+)\})(?=/)")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The plan's own survey."""
+
+    def __str__(self) -> str:
+        return "the simulated survey"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A file of scans, or scans that a Python caller gave."""
+
+    scans: Path | Trace
+
+    def __str__(self) -> str:
+        return self.scans.name if isinstance(self.scans, Path) else "the given scans"
+
+
+@dataclass(frozen=True)
+class Walks:
+    """The `keys` of a scenario, whose paths are relative to `folder`."""
+
+    keys: Mapping[str, Any]
+    folder: Path
+    file: Path | None = field(default=None, compare=False)
+
+    def scenario(self, plan: "Floorplan", seed: int, faults: Sequence[Any] = ()) -> "Scenario":
+        from radiosim.engine import load_scenario
+
+        keys = {key: value for key, value in self.keys.items() if key not in ("floorplan", "seed")}
+        if faults:
+            keys["faults"] = [*keys.get("faults", ()), *faults]
+        return load_scenario(keys, beside=self.folder, floorplan=plan, seed=seed)
+
+    def __str__(self) -> str:
+        return "simulated walks"
+
+
+Source = Survey | Measured | Walks
+
+
+def source_of(value: Any, changes: Mapping[str, Any], folder: Path) -> Source:
+    """What `train` or `test` names. `changes` are swept values of a scenario, by dotted key."""
+    if isinstance(value, Mapping):
+        if "seed" in value:
+            raise InputError("a scenario takes its seed from the experiment's `seeds`")
+        return Walks(with_changes(value, changes), folder)
+    if isinstance(value, Trace):
+        source: Source = Measured(value)
+    elif value == SURVEY:
+        source = Survey()
+    else:
+        path = find(expanded(value), "experiments", beside=folder)
+        if path.suffix.lower() in (".yaml", ".yml"):
+            return Walks(with_changes(read_document(path).data, changes), path.parent, path)
+        source = Measured(path)
+    if changes:
+        raise InputError(f"{source} is not a scenario, so it has no {next(iter(changes))} to sweep")
+    return source
+
+
+def expanded(path: Any) -> str:
+    """`path` with a leading `$NAME/` replaced by that environment variable."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"should be a name or a path (found {reprlib.repr(path)})")
+    text = os.fspath(path)
+    if not (match := _VARIABLE.match(text)):
+        return text
+    name = match[1] or match[2]
+    if not os.environ.get(name):
+        raise InputError(f"{text}: the environment variable {name} is not set")
+    return os.path.abspath(os.path.expanduser(os.environ[name])) + text[match.end() :]

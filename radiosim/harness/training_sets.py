@@ -1,0 +1,151 @@
+"""Making the scans of an experiment: each training set, with all that is tested on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import radiosim.traces
+from radiosim.common.counter import generator, key
+from radiosim.common.errors import InputError
+from radiosim.harness.datasets import Data
+from radiosim.harness.experiment import Experiment
+from radiosim.harness.groups import Codes, units
+from radiosim.harness.metrics import centroid
+from radiosim.harness.notes import log
+from radiosim.harness.schema import MAX_SEED, WalkSpec
+from radiosim.harness.sources import Measured, Source, Walks
+from radiosim.harness.splits import default_split, split
+from radiosim.harness.trials import Origin, Trial, make_trials
+from radiosim.matching import prepare
+from radiosim.traces import Trace, match_aps
+
+if TYPE_CHECKING:
+    from radiosim.site import Floorplan
+
+TEST_SEED_OFFSET = MAX_SEED + 1  # so that no test scan repeats the noise of a training scan
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One training set. `floorplan` is what matchers get."""
+
+    seed: int
+    train: Trace
+    floorplan: "Floorplan | None"
+    tests: tuple[Trial, ...]
+
+
+def cases(experiment: Experiment) -> Iterator[Case]:
+    """Each case is made when it is asked for, so only one need be in memory."""
+    groups: list[list[Data]] = []
+    for data in experiment.data:
+        if alike := next((group for group in groups if group[0].training == data.training), None):
+            alike.append(data)
+        else:
+            groups.append([data])
+    for group in groups:
+        files: dict[Measured, Trace] = {}
+        for seed in experiment.seeds:
+            yield from _Maker(experiment, group, seed, files).cases()
+
+
+class _Maker:
+    """The cases of one seed, for data that share their training sets."""
+
+    def __init__(
+        self, experiment: Experiment, group: Sequence[Data], seed: int, files: dict[Measured, Trace]
+    ) -> None:
+        self.experiment, self.group, self.seed, self.files = experiment, group, seed, files
+        self.first, self.plan = group[0], group[0].plan
+        if self.plan and self.first.spec.vary_building:
+            # Matchers are told the run's seed, so the building's must not be the same number.
+            building = int(key("building", self.plan.radio.seed or 0, seed)) % 2**31
+            self.plan = self.plan.updated({"radio.seed": building})
+
+    def cases(self) -> Iterator[Case]:
+        data, seed = self.first, self.seed
+        given = self.plan.without_seed() if self.plan and data.spec.matchers_get_plan else None
+        whole = self._scans(data.train, seed)
+        if whole.x is None and whole.label is None:
+            raise InputError(f"{data.train}: has no positions or labels to learn from")
+        if data.before_split:
+            whole = prepare(whole, data.before_split, given, seed)
+        by, sides = None, [(np.arange(len(whole)), np.arange(0))]
+        if data.split:
+            by = default_split(whole) if data.split.by == "auto" else data.split.by
+            sides = split(whole, by, data.split.test, data.split.folds, seed)
+        for fold, (train_rows, test_rows) in enumerate(sides):
+            train = whole.take(train_rows) if data.split else whole
+            if data.spec.as_walk:
+                train, _ = _as_walk(train, data.spec.as_walk, "train", seed)
+            trials = [
+                trial
+                for each in self.group
+                for trial in self._trials(each, train, whole, test_rows, by, fold)
+            ]
+            yield Case(seed, train, given, tuple(trials))
+
+    def _trials(
+        self, data: Data, train: Trace, whole: Trace, rows: Codes, by: str | None, fold: int
+    ) -> Iterator[Trial]:
+        seed = self.seed + TEST_SEED_OFFSET
+        if data.test is None:
+            test = whole.take(rows)
+        else:
+            test = self._scans(data.test, seed)
+            rows = np.arange(len(test))
+        notes = _compared(train, test, data)
+        # A unit is named by its first row in the source, which other seeds and folds agree on.
+        _, first, unit = np.unique(units(test), return_index=True, return_inverse=True)
+        unit = rows[first][unit]
+        if data.spec.as_walk:
+            test, order = _as_walk(test, data.spec.as_walk, "test", self.seed)
+            unit = unit[order]
+        origin = Origin(data, self.seed, fold, by, len(train), centroid(train), unit, notes)
+        yield from make_trials(self.experiment, origin, test, self.plan, seed)
+
+    def _scans(self, source: Source, seed: int) -> Trace:
+        if isinstance(source, Measured):
+            if source not in self.files:
+                self.files[source] = radiosim.traces.read_trace(source.scans, self.first.spec.read)
+            trace = self.files[source]
+        elif isinstance(source, Walks):
+            assert self.plan
+            trace = source.scenario(self.plan, seed).run()
+        else:
+            from radiosim.engine import survey
+
+            assert self.plan
+            trace = survey(self.plan, seed)
+        if not len(trace):
+            raise InputError(f"{self.first.name}: there are no scans in {source}")
+        return trace
+
+
+def _compared(train: Trace, test: Trace, data: Data) -> tuple[str, ...]:
+    """Refuse a test that cannot be scored, and say what a reader of the scores should know."""
+    if not any(
+        getattr(train, n) is not None and getattr(test, n) is not None for n in ("x", "label")
+    ):
+        raise InputError(
+            f"{data.name}: cannot be scored, as the training and test scans do not both have "
+            "positions or both have labels"
+        )
+    notes = radiosim.traces.overlap(train, test).notes() if isinstance(data.test, Measured) else []
+    for note in notes:
+        log.info("%s: %s", data.name, note)
+    return (*match_aps(train.ap_ids, test.ap_ids).notes(), *notes)
+
+
+def _as_walk(trace: Trace, walk: WalkSpec, side: str, seed: int) -> tuple[Trace, Codes]:
+    order = np.arange(len(trace))
+    if walk.order == "shuffled":
+        order = generator(seed, "walk order", side).permutation(order)
+    made = trace.take(order).replace(
+        time_s=np.arange(len(trace)) * walk.scan_interval_s,
+        device=None,
+        sequence=np.full(len(trace), side, object),
+    )
+    return made, order

@@ -1,0 +1,152 @@
+"""Where jobs run: in worker processes on this machine, or on a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import Any, Protocol
+
+from radiosim.common.errors import InputError
+from radiosim.common.kernels import threads
+from radiosim.harness.jobs import Failure, Job, Outcomes, run_in_worker
+from radiosim.harness.notes import log
+
+CONNECT_TIMEOUT_S = 10
+
+_THREAD_LIMITS = (
+    "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS", "POLARS_MAX_THREADS",
+)  # fmt: skip
+_DIED = "its process died, as from a crash in native code or a lack of memory"
+
+
+class Workers(Protocol):
+    """`capacity` jobs may be under way at once. A job that has lost its worker raises `died`."""
+
+    died: type[Exception]
+
+    def capacity(self) -> int: ...
+    def submit(self, job: Job) -> Future[Any]: ...
+    def close(self) -> None: ...
+
+
+class Processes:
+    """Each worker has an executor to itself, so a crash takes down no job but its own."""
+
+    died: type[Exception] = BrokenExecutor
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._lanes: dict[Future[Any], Any] = {}
+        self._idle: list[Any] = []
+
+    def capacity(self) -> int:
+        return self._count
+
+    def submit(self, job: Job) -> Future[Any]:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        for future in [future for future in self._lanes if future.done()]:
+            lane = self._lanes.pop(future)
+            if isinstance(future.exception(), self.died):
+                lane.shutdown(kill_workers=True)
+            else:
+                self._idle.append(lane)
+        if not self._idle:
+            share = dict.fromkeys(_THREAD_LIMITS, str(max(1, threads() // self._count)))
+            lane = ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=share)
+            self._idle.append(lane)
+        future = self._idle[-1].submit(run_in_worker, job)
+        self._lanes[future] = self._idle.pop()
+        return future
+
+    def close(self) -> None:
+        for lane in (*self._lanes.values(), *self._idle):
+            lane.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the run, and stop with it even if it is killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Cluster:
+    """Dask runs a job again elsewhere when its worker is lost."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("a cluster needs Dask: install radiosim-indoor[dask]") from None
+        self.died: type[Exception] = distributed.KilledWorker
+        try:
+            self._client = distributed.Client(
+                address, timeout=CONNECT_TIMEOUT_S, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._executor = self._client.get_executor(pure=False)
+        if not self._client.nthreads():
+            log.warning(f"The scheduler at {address} has no workers yet; waiting for one.")
+
+    def capacity(self) -> int:
+        return 2 * max(1, len(self._client.nthreads()))
+
+    def submit(self, job: Job) -> Future[Any]:
+        import dask
+
+        # Data that was scattered ahead would be lost with its worker, so it travels in the task.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            return self._executor.submit(run_in_worker, job)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class Dispatch:
+    """Keeps `workers` busy, and hands each job's outcomes to `finished`."""
+
+    def __init__(self, workers: Workers, finished: Callable[[Outcomes], None]) -> None:
+        self.workers = workers
+        self._finished = finished
+        self._running: dict[Future[Any], Job] = {}
+
+    def submit(self, job: Job) -> None:
+        self._collect(timeout_s=0)
+        while len(self._running) >= self.workers.capacity():
+            self._collect()
+        self._running[self.workers.submit(job)] = job
+
+    def drain(self) -> None:
+        while self._running:
+            self._collect()
+
+    def _collect(self, timeout_s: float | None = None) -> None:
+        again = []
+        for future in wait(self._running, timeout_s, FIRST_COMPLETED).done:
+            job = self._running.pop(future)
+            try:
+                outcomes, notes = future.result()
+            except Exception as error:
+                if len(job.tasks) > 1:
+                    again += job.apart()  # to find the pipeline that is to blame
+                    continue
+                died = isinstance(error, self.workers.died)
+                failure = Failure(
+                    _DIED if died else f"cannot run on a worker: {error!r}", str(error)
+                )
+                outcomes, notes = dict.fromkeys(job.tasks[0].tests, failure), {}
+            for note, level in notes.items():
+                log.log(level, "%s", note)
+            self._finished(outcomes)
+        for job in again:
+            self.submit(job)

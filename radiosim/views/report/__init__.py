@@ -1,0 +1,1 @@
+"""What `bench` writes: tables, figures and one self-contained page."""
