@@ -2,6 +2,7 @@ from .api.benchmarks import bench as bench
 from .api.placement import place as place
 from .api.plans import coverage as coverage
 from .api.plans import show as show
+from .api.simulations import inject as inject
 from .api.simulations import simulate as simulate
 from .common.errors import InputError as InputError
 from .engine import Simulation as Simulation

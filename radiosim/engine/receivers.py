@@ -33,7 +33,8 @@ class Receivers:
     def add(self, phone: Phone, gains_db: list[float]) -> None:
         stated = phone.sensitivity_dbm
         limit_dbm = self._radio.sensitivity_dbm if stated is None else stated
-        shared = (phone.slope, limit_dbm, phone.missed, phone.body_loss_db, phone.cache_s)
+        missed = 1 - (1 - self._radio.missed) * (1 - phone.missed)
+        shared = (phone.slope, limit_dbm, missed, phone.body_loss_db, phone.cache_s)
         rows = [(gain_db, *shared, phone.throttle is not None) for gain_db in gains_db]
         self._phones = np.concatenate([self._phones, np.reshape(rows, (-1, 7))])
 

@@ -62,6 +62,11 @@ class Simulation:
     def now(self) -> float:
         return float(tidy(self.env.now))
 
+    @property
+    def ap_ids(self) -> tuple[str, ...]:
+        """The plan's access points, then those that faults add."""
+        return self._roster.ids
+
     def add_walkers(self, count: int | Walkers = 1, **keys: Any) -> list[str]:
         """Add people, with the keys of a scenario's `walkers:`. Returns their device ids."""
         if not isinstance(count, Walkers):

@@ -68,7 +68,8 @@ def route(plan: Floorplan, xy: ArrayLike, floor: ArrayLike = 0) -> Route:
 
 def route_inside(space: FreeSpace, stops: Entered) -> Route:
     """`route` for stops that are known to be free and on one island."""
-    way = visit(space.blockers, space.graph, stops.points, space.links(stops))
+    links = space.links(stops)
+    way = visit(space.blockers, space.graph, space.corners, space.stride_m, stops.points, links)
     is_stop = way < 0
     plane, part = np.empty((len(way), 2)), np.empty(len(way), np.intp)
     plane[is_stop], part[is_stop] = stops.points[:, :2], stops.part

@@ -17,6 +17,8 @@ from radiosim.site.routing_sight import Blockers, is_clear
 _Floats = NDArray[np.float64]
 _Ints = NDArray[np.intp]
 
+_WALKED, _LEAST, _EXIT = range(3)
+
 
 class Links(NamedTuple):
     """Point p reaches `corner[first[p]:first[p + 1]]` directly, each after `length_m`."""
@@ -51,44 +53,66 @@ def look(blockers: Blockers, corners: _Floats, points: _Floats, low: _Ints, high
 
 
 @kernel
-def _spread(graph: Links, entries: Links, point: int, walked_m: _Floats, before: _Ints) -> None:
-    """Dijkstra's search from one point: the distance to each corner, and the corner before it."""
-    for corner in range(len(walked_m)):
-        walked_m[corner] = math.inf
-    queue = [(0.0, -1)]
-    while queue:
-        so_far, corner = heapq.heappop(queue)
-        if corner < 0 or so_far == walked_m[corner]:
-            links, row = (entries, point) if corner < 0 else (graph, corner)
-            for k in range(links.first[row], links.first[row + 1]):
-                onward, total = links.corner[k], so_far + links.length_m[k]
-                if total < walked_m[onward]:
-                    walked_m[onward], before[onward] = total, corner
-                    heapq.heappush(queue, (total, onward))
+def _search(graph: Links, entries: Links, point: int, notes: _Floats, before: _Ints) -> None:
+    """A* from one point. It fills in the distance to each corner and the corner before it.
+
+    `notes` (corners, 3) are the metres walked, the least that are left to the goal, and the metres
+    to it from a corner that sees it. With 0 and inf for the last two, every corner is reached.
+    """
+    for corner in range(len(notes)):
+        notes[corner, _WALKED] = math.inf
+    queue, best = [(0.0, -1)], math.inf
+    while queue and queue[0][0] < best:
+        promise, corner = heapq.heappop(queue)
+        links, row, so_far = entries, point, 0.0
+        if corner >= 0:
+            links, row, so_far = graph, corner, notes[corner, _WALKED]
+            if promise > so_far + notes[corner, _LEAST]:
+                continue
+            best = min(best, so_far + notes[corner, _EXIT])
+        for k in range(links.first[row], links.first[row + 1]):
+            onward, total = links.corner[k], so_far + links.length_m[k]
+            if total < notes[onward, _WALKED]:
+                notes[onward, _WALKED], before[onward] = total, corner
+                heapq.heappush(queue, (total + notes[onward, _LEAST], onward))
 
 
 @inline
-def _last_corner(exits: Links, point: int, walked_m: _Floats) -> tuple[float, int]:
+def _last_corner(exits: Links, point: int, notes: _Floats) -> tuple[float, int]:
     best, last = math.inf, -1
     for k in range(exits.first[point], exits.first[point + 1]):
-        total = walked_m[exits.corner[k]] + exits.length_m[k]
+        total = notes[exits.corner[k], _WALKED] + exits.length_m[k]
         if total < best:
             best, last = total, exits.corner[k]
     return best, last
 
 
 @kernel
-def visit(blockers: Blockers, graph: Links, stops: _Floats, links: Links) -> _Ints:
-    """The way through mutually reachable `stops` in turn: corners by index, stops by `~index`."""
-    corners = len(graph.first) - 1
-    walked_m, before = np.empty(corners), np.empty(corners, np.intp)
+def visit(
+    blockers: Blockers,
+    graph: Links,
+    corners: _Floats,
+    stride_m: float,
+    stops: _Floats,
+    links: Links,
+) -> _Ints:
+    """The way through mutually reachable `stops` in turn: corners by index, stops by `~index`.
+
+    Floors lie `stride_m` apart along x.
+    """
+    notes, before = np.empty((len(corners), 3)), np.empty(len(corners), np.intp)
     way = [~(len(stops) - 1)]
     for leg in range(len(stops) - 2, -1, -1):
-        if not is_clear(
-            blockers, stops[leg, 0], stops[leg, 1], stops[leg + 1, 0], stops[leg + 1, 1]
-        ):
-            _spread(graph, links, leg, walked_m, before)
-            corner = _last_corner(links, leg + 1, walked_m)[1]
+        x, y = stops[leg + 1, 0], stops[leg + 1, 1]
+        if not is_clear(blockers, stops[leg, 0], stops[leg, 1], x, y):
+            for c in range(len(corners)):
+                dx, dy = corners[c, 0] - x, corners[c, 1] - y
+                dx -= stride_m * np.rint(dx / stride_m)
+                notes[c, _LEAST], notes[c, _EXIT] = math.sqrt(dx * dx + dy * dy), math.inf
+            for k in range(links.first[leg + 1], links.first[leg + 2]):
+                notes[links.corner[k], _EXIT] = links.length_m[k]
+            _search(graph, links, leg, notes, before)
+            corner = _last_corner(links, leg + 1, notes)[1]
             if corner < 0:
                 raise RuntimeError("no way was found between two connected points")
             while corner >= 0:
@@ -110,12 +134,14 @@ def measure(
 ) -> None:
     """Fill `distance_m` (starts, ends) with the lengths of the shortest ways."""
     corners = len(graph.first) - 1
-    walked_m, before = np.empty(corners), np.empty(corners, np.intp)
+    notes, before = np.empty((corners, 3)), np.empty(corners, np.intp)
+    for c in range(corners):
+        notes[c, _LEAST], notes[c, _EXIT] = 0.0, math.inf
     for a in range(len(starts)):
-        _spread(graph, entries, a, walked_m, before)
+        _search(graph, entries, a, notes, before)
         x, y = starts[a, 0], starts[a, 1]
         for b in range(len(ends)):
             if is_clear(blockers, x, y, ends[b, 0], ends[b, 1]):
                 distance_m[a, b] = math.sqrt((ends[b, 0] - x) ** 2 + (ends[b, 1] - y) ** 2)
             else:
-                distance_m[a, b] = _last_corner(exits, b, walked_m)[0]
+                distance_m[a, b] = _last_corner(exits, b, notes)[0]

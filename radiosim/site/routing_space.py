@@ -38,7 +38,7 @@ class FreeSpace:
 
     def __init__(self, plan: Floorplan) -> None:
         self.plan = plan
-        self._stride_m = np.ceil(plan.bounds[2] - plan.bounds[0]) * 2 + 10
+        self.stride_m = np.ceil(plan.bounds[2] - plan.bounds[0]) * 2 + 10
         by_floor = [shapely.get_parts(_free(storey)) for storey in plan.storeys.values()]
         parts = np.concatenate(by_floor)
         floors = np.repeat(plan.floors, [len(part) for part in by_floor])
@@ -66,7 +66,7 @@ class FreeSpace:
 
     def shift(self, floor: ArrayLike) -> _Floats:
         """What is added to a point on each floor to place it in the plane, (..., 2)."""
-        return np.multiply.outer(np.searchsorted(self.plan.floors, floor), [self._stride_m, 0.0])
+        return np.multiply.outer(np.searchsorted(self.plan.floors, floor), [self.stride_m, 0.0])
 
     def enter(self, xy: _Floats, floor: _Ints) -> Entered:
         """The nearest free point to each of `xy`. Its part is -1 on a floor that has none."""
