@@ -2,6 +2,9 @@ from .api.benchmarks import bench as bench
 from .api.placement import place as place
 from .api.plans import coverage as coverage
 from .api.plans import show as show
+from .api.servers import live as live
+from .api.servers import replay as replay
+from .api.servers import serve as serve
 from .api.simulations import inject as inject
 from .api.simulations import simulate as simulate
 from .common.errors import InputError as InputError

@@ -1,0 +1,123 @@
+"""The Python calls behind `radiosim serve`, `live` and `replay`."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import radiosim
+import radiosim.server
+from radiosim.common.files import PathLike
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+    from radiosim.engine import Scenario
+    from radiosim.matching import Model
+    from radiosim.server import Server
+    from radiosim.server.access import Access
+    from radiosim.site import Floorplan
+    from radiosim.traces import Estimates, TraceSource
+
+_WALKERS_ON_A_PLAN = 8
+
+
+def serve(
+    model: "Model | PathLike | None" = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    db: PathLike = "radiosim.db",
+    token: str | None = None,
+    matcher: Any = None,
+    floorplan: "PathLike | Floorplan | None" = None,
+) -> "Server":
+    """Start a positioning server in the background. Port 0 takes any free one.
+
+    `matcher` is what the server fits its own survey with; beside a model file it is as for
+    `load_model`. `floorplan` defaults to the model's. A `host` other than loopback needs a `token`.
+    """
+
+    def build(access: "Access", stack: ExitStack) -> "Flask":
+        from radiosim.matching import Model, parse_spec
+        from radiosim.server.positioning import Positioning
+        from radiosim.server.routes import positioning_app
+        from radiosim.server.store import Store
+
+        spec = None if matcher is None else parse_spec(matcher)
+        plan = None if floorplan is None else radiosim.load_floorplan(floorplan)
+        fitted = model
+        if not (fitted is None or isinstance(fitted, Model)):
+            fitted = radiosim.load_model(fitted, spec)
+        store = Store(db)
+        stack.callback(store.close)
+        return positioning_app(Positioning(store, fitted, spec, plan), access)
+
+    return radiosim.server.Server(build, host, port, token)
+
+
+def live(
+    scenario: Any,
+    matchers: Sequence[Any] = ("bayes", "wknn"),
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8001,
+    token: str | None = None,
+    seed: int | None = None,
+    speed: float = 1.0,
+    paused: bool = False,
+) -> "Server":
+    """Run a scenario in real time, in the background, with a page and routes that control it.
+
+    Each of `matchers` is a `Model`, or is fitted on the plan's survey. A plan gets some walkers.
+    """
+
+    def build(access: "Access", stack: ExitStack) -> "Flask":
+        from radiosim.server.live_routes import live_app
+        from radiosim.server.live_run import LiveRun
+
+        run = LiveRun(*_prepared(scenario, matchers, seed))
+        run.set_clock(speed=speed, paused=paused)
+        stack.enter_context(run.ticking())
+        return live_app(run, access)
+
+    return radiosim.server.Server(build, host, port, token)
+
+
+def replay(
+    trace: "TraceSource",
+    to: "str | Server",
+    *,
+    token: str | None = None,
+    speed: float | None = None,
+    survey: bool = False,
+) -> "Estimates":
+    """Post a trace to the server at `to`, and return its estimates in the order of the trace.
+
+    `speed` 1 keeps the trace's own pace; by default nothing waits. With `survey`, each scan is
+    sent with its true place and joins the server's survey.
+    """
+    from radiosim.server.replay import play
+
+    url = to if isinstance(to, str) else to.url
+    return play(radiosim.read_trace(trace), url, token=token, speed=speed, survey=survey)
+
+
+def _prepared(
+    source: Any, matchers: Sequence[Any], seed: int | None
+) -> tuple["Scenario", list["Model"]]:
+    from radiosim.api.simulations import _scenario
+    from radiosim.engine import Walkers, survey
+    from radiosim.matching import Model, parse_spec
+
+    chosen = [matchers] if isinstance(matchers, str | Model) else matchers
+    specs = [each if isinstance(each, Model) else parse_spec(each) for each in chosen]
+    scenario = _scenario(source, seed)
+    if scenario.survey and not scenario.walkers:
+        scenario = replace(scenario, survey=False, walkers=(Walkers(count=_WALKERS_ON_A_PLAN),))
+    plan = scenario.plan
+    surveyed = cache(lambda: survey(plan, scenario.seed + 1))
+    return scenario, [
+        each if isinstance(each, Model) else radiosim.fit(surveyed(), each, plan) for each in specs
+    ]

@@ -1,0 +1,93 @@
+"""`serve`, `live` and `replay`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import radiosim
+from radiosim.cli.read_options import with_read_options
+
+commands = typer.Typer()
+
+Host = Annotated[
+    str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
+]
+Port = Annotated[int, typer.Option(help="0 takes any free port.")]
+Token = Annotated[
+    str | None, typer.Option(envvar="RADIOSIM_TOKEN", help="The secret that clients must send.")
+]
+
+
+@commands.command()
+def serve(
+    model: Annotated[
+        Path | None, typer.Argument(help="From `radiosim fit`. With none, survey first, then fit.")
+    ] = None,
+    port: Port = 8000,
+    db: Annotated[Path, typer.Option(help="The SQLite file of scans.")] = Path("radiosim.db"),
+    host: Host = "127.0.0.1",
+    token: Token = None,
+    matcher: Annotated[
+        str | None,
+        typer.Option("--matcher", "-m", help="What to fit with, or the model's file.py:Class."),
+    ] = None,
+    floorplan: Annotated[
+        str | None, typer.Option(help="The plan to draw and to fit with. Default: the model's.")
+    ] = None,
+) -> None:
+    """Locate and store the scans that phones send, and show them on a page."""
+    server = radiosim.serve(
+        model, host=host, port=port, db=db, token=token, matcher=matcher, floorplan=floorplan
+    )
+    print(f"Serving on {server.url} and storing scans in {db}; Ctrl-C stops it.", flush=True)
+    server.wait()
+
+
+@commands.command()
+def live(
+    scenario: Annotated[str, typer.Argument(help="A scenario or a plan: a file or bundled name.")],
+    port: Port = 8001,
+    matchers: Annotated[
+        list[str] | None,
+        typer.Option("--matcher", "-m", help="A matcher to show. Default: bayes and wknn."),
+    ] = None,
+    speed: Annotated[float, typer.Option(help="Simulated seconds per real second.")] = 1.0,
+    paused: Annotated[bool, typer.Option("--paused", help="Start with the clock stopped.")] = False,
+    seed: Annotated[int | None, typer.Option(help="Replaces the scenario's seed.")] = None,
+    host: Host = "127.0.0.1",
+    token: Token = None,
+) -> None:
+    """Run a simulation in the browser, break access points and watch the matchers."""
+    chosen = [matchers] if matchers else []
+    server = radiosim.live(
+        scenario, *chosen, host=host, port=port, token=token, seed=seed, speed=speed, paused=paused
+    )
+    print(f"Live on {server.url}; Ctrl-C stops it.", flush=True)
+    server.wait()
+
+
+@commands.command()
+@with_read_options
+def replay(
+    trace: Annotated[Path, typer.Argument(help="The scans to send.")],
+    to: Annotated[str, typer.Option(metavar="URL", help="Such as http://localhost:8000.")],
+    read: dict[str, Any],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the server's estimates.")
+    ] = None,
+    speed: Annotated[
+        float | None, typer.Option(help="1 keeps the trace's own pace. Default: no waiting.")
+    ] = None,
+    survey: Annotated[
+        bool, typer.Option("--survey", help="Send the true places too, as a survey.")
+    ] = False,
+    token: Token = None,
+) -> None:
+    """Play a trace against a server, as phones would."""
+    scans = radiosim.read_trace(trace, **read)
+    estimates = radiosim.replay(scans, to, token=token, speed=speed, survey=survey)
+    if output is not None:
+        estimates.write(output)
+    located = "" if survey else f", of which the server located {estimates.answered.sum():,}"
+    print(f"Sent {len(estimates):,} scans{located}")

@@ -1,0 +1,1 @@
+from .hosting import Server as Server

@@ -1,0 +1,183 @@
+"""`LiveRun`: a simulation that keeps pace with the clock, while matchers follow its walkers."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from werkzeug.exceptions import NotFound
+
+from radiosim.common.errors import InputError, choices
+from radiosim.engine import Scenario
+from radiosim.engine.faults.base import Fault
+from radiosim.engine.faults.levels import Power
+from radiosim.engine.faults.losses import Outage
+from radiosim.engine.simulation import AccessPointState
+from radiosim.matching import Model
+from radiosim.server.scoreboard import CHART_S, Scoreboard
+from radiosim.site import AccessPoint
+from radiosim.traces import Trace
+
+MAX_SPEED = 1000.0
+MAX_ADVANCE_S = 3600.0
+_TICK_S = 0.1
+_STRIDE_S = 5.0  # of simulated time, between looks at the real clock
+
+Json = dict[str, Any]
+
+
+class LiveRun:
+    """Safe to call from many threads. It runs on past the scenario's `duration_s`."""
+
+    def __init__(self, scenario: Scenario, models: Sequence[Model]) -> None:
+        self.plan = scenario.plan
+        self.speed, self.paused = 1.0, False
+        self._lock = threading.RLock()
+        self._problem: str | None = None
+        self._boards = [Scoreboard(model) for model in models]
+        self._batches: list[Trace] = []
+        self._sim = replace(scenario, faults=()).simulation(keep=False)
+        self._sim.on_batch(self._batches.append)
+        self._names = [self._sim.inject(fault) for fault in scenario.faults]
+        self._faults = self._as_run()
+
+    @contextmanager
+    def ticking(self) -> Iterator[None]:
+        """Keep pace with the clock until the block ends."""
+        stop = threading.Event()
+        thread = threading.Thread(target=self._tick, args=[stop], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def set_clock(self, speed: float | None = None, paused: bool | None = None) -> None:
+        if speed is not None and not 0 < speed <= MAX_SPEED:
+            raise InputError(f"speed should be above 0 and at most {MAX_SPEED:g} (found {speed:g})")
+        with self._lock:
+            self.speed = self.speed if speed is None else speed
+            self.paused = self.paused if paused is None else paused
+            self._problem = self._problem if self.paused else None
+
+    def advance(self, seconds: float, within_s: float = math.inf) -> None:
+        """Simulate `seconds` more, or as many as `within_s` real seconds allow."""
+        with self._lock:
+            until_s, deadline_s = round(self._sim.now + seconds, 6), time.monotonic() + within_s
+            while self._sim.now < until_s and time.monotonic() < deadline_s:
+                self._sim.run(min(self._sim.now + _STRIDE_S, until_s))
+                self._sim.flush()
+                while self._batches:
+                    batch = self._batches.pop(0)
+                    for board in self._boards:
+                        board.update(batch)
+
+    def inject(self, fault: Fault | Mapping[str, Any]) -> str:
+        """Start a fault, and return its name."""
+        with self._lock:
+            self._names.append(self._sim.inject(fault))
+            self._faults = self._as_run()
+            return self._names[-1]
+
+    def clear(self, name: str | None = None) -> None:
+        """End a fault, or all of them."""
+        with self._lock:
+            if name is not None and name not in self._faults:
+                raise NotFound(f"no fault is named {name!r}; {choices(name, self._faults)}")
+            self._sim.clear(name)
+            self._faults = self._as_run()
+
+    def switch(self, ap_id: str, on_air: bool) -> None:
+        """Kill or restore one access point. Others that share its fault stay down."""
+        with self._lock:
+            if on_air:
+                for name in self._find(ap_id).faults:
+                    if self._faults[name].silences:
+                        self._spare(ap_id, name)
+            elif not any(isinstance(self._faults[n], Outage) for n in self._find(ap_id).faults):
+                self.inject(Outage(ap_id))
+
+    def move(self, ap_id: str, to: Any) -> None:
+        """Move an access point. Clearing that one fault puts it back where the plan has it."""
+        with self._lock:
+            earlier = self._find(ap_id).faults
+            self.inject({"kind": "moved", "ap": ap_id, "to": to})
+            for name in earlier:
+                if (self._faults[name].kind, self._faults[name].ap) == ("moved", (ap_id,)):
+                    self.clear(name)
+
+    def scenario(self) -> Scenario:
+        with self._lock:
+            return self._sim.scenario()
+
+    def transmitters(self, only: str | None = None) -> list[tuple[AccessPoint, float]]:
+        """Each access point that is on air, where it is now, with its power steps in dB."""
+        with self._lock:
+            states = self._sim.access_points().values() if only is None else [self._find(only)]
+            return [(each.access_point, self._step_db(each)) for each in states if each.on_air]
+
+    def state(self) -> Json:
+        """Everything that the page shows."""
+        with self._lock:
+            now_s = self._sim.now
+            return {
+                "time_s": now_s,
+                "speed": self.speed,
+                "paused": self.paused,
+                "problem": self._problem,
+                "walkers": [
+                    {"device": device, "x": x, "y": y, "floor": floor}
+                    | {"estimates": [board.latest.get(device) for board in self._boards]}
+                    for device, (x, y, floor) in self._sim.positions().items()
+                ],
+                "access_points": [
+                    {name: getattr(each.access_point, name) for name in ("id", "x", "y", "floor")}
+                    | {"on_air": each.on_air, "step_db": self._step_db(each), "faults": each.faults}
+                    for each in self._sim.access_points().values()
+                ],
+                "faults": [
+                    fault.to_dict() | {"name": name}
+                    for name, fault in self._faults.items()
+                    if fault.end_s is None or fault.end_s > max(now_s - CHART_S, fault.start_s or 0)
+                ],
+                "matchers": [board.summary(now_s) for board in self._boards],
+            }
+
+    def _tick(self, stop: threading.Event) -> None:
+        last_s = time.monotonic()
+        while not stop.wait(_TICK_S):
+            # Time that a slow machine could not simulate is dropped, never caught up with.
+            elapsed_s, last_s = min(time.monotonic() - last_s, 1), time.monotonic()
+            with self._lock:
+                try:
+                    self.advance(0 if self.paused else elapsed_s * self.speed, 3 * _TICK_S)
+                except Exception as error:
+                    self.paused, self._problem = True, f"Paused by an error: {error}"
+                    unexpected = not isinstance(error, InputError)
+                    logging.getLogger("radiosim").error("%s", self._problem, exc_info=unexpected)
+
+    def _spare(self, ap_id: str, name: str) -> None:
+        """End a fault, and start it again on its other access points."""
+        hit = {event.ap for event in self._sim.events() if event.fault == name}
+        keys = self._faults[name].to_dict()
+        self.clear(name)
+        if others := sorted(hit - {ap_id}):
+            kept = keys.keys() - {"region", "share", "count", "start_s", "name"}
+            self.inject({key: keys[key] for key in kept} | {"ap": others})
+
+    def _as_run(self) -> dict[str, Fault]:
+        return dict(zip(self._names, self._sim.scenario().faults, strict=True))
+
+    def _find(self, ap_id: str) -> AccessPointState:
+        if ap_id not in (states := self._sim.access_points()):
+            raise NotFound(f"no access point is named {ap_id!r}; {choices(ap_id, states)}")
+        return states[ap_id]
+
+    def _step_db(self, state: AccessPointState) -> float:
+        faults = (self._faults[name] for name in state.faults)
+        return sum(fault.change_db for fault in faults if isinstance(fault, Power))

@@ -1,0 +1,153 @@
+"""Playing a trace against a server, as phones would."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic_core import to_json
+
+from radiosim.common.errors import InputError
+from radiosim.common.progress import progress
+from radiosim.server.scans import ESTIMATE, PLACE, as_column
+from radiosim.traces import Estimates, Trace
+
+_CONNECTIONS = 4
+_TIMEOUT_S = 60
+_UNNAMED = "replay"
+
+
+class _Client:
+    """One kept-alive connection. It uses no proxy and follows no redirect, so the token stays."""
+
+    def __init__(self, url: str, route: str, token: str | None) -> None:
+        try:
+            parts = urlsplit(url if "://" in url else f"http://{url}")
+            kind = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
+            host = parts.netloc.rpartition("@")[2]
+            self._connection = kind(host, timeout=_TIMEOUT_S)
+        except (ValueError, KeyError, HTTPException):
+            raise InputError(f"{url!r} is not an address like http://localhost:8000") from None
+        self._server = f"{parts.scheme}://{host}"
+        self._path = parts.path.rstrip("/").removesuffix("/v1/locate") + route
+        self._headers = {"Content-Type": "application/json"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
+
+    def post(self, scan: dict[str, Any], row: int) -> dict[str, Any]:
+        try:
+            self._connection.request("POST", self._path, to_json(scan), self._headers)
+            response = self._connection.getresponse()
+            text = response.read()
+        except (OSError, HTTPException, UnicodeError) as error:
+            raise InputError(f"{self._server}: no answer: {error}") from None
+        try:
+            answer = json.loads(text)
+            if response.status == 200:
+                return {name: answer[name] for name in ESTIMATE}
+            problem = f"refused scan {row + 1} with status {response.status}: {answer['error']!r}"
+        except (ValueError, KeyError, TypeError):
+            problem = f"does not answer as `radiosim serve` does (status {response.status})"
+        raise InputError(f"{self._server}: {problem}")
+
+    def close(self) -> None:
+        """The next post reconnects."""
+        self._connection.close()
+
+
+def play(
+    trace: Trace, url: str, *, token: str | None, speed: float | None, survey: bool
+) -> Estimates:
+    """Post every scan, and return the server's estimates in the order of the trace."""
+    if speed is not None and not speed > 0:
+        raise InputError(f"speed should be above 0 (found {speed})")
+    if token and not (token.isascii() and token.isprintable()):
+        raise InputError("the token holds characters that no token can")
+    if survey and trace.x is None and trace.label is None:
+        raise InputError("a survey needs positions or labels, and the trace has neither")
+    route = "/v1/survey" if survey else "/v1/locate"
+    devices, tracks = _devices(trace), np.full(len(trace), "none", object)
+    order, due_s = _schedule(trace, devices, tracks)
+    # One device's scans stay in order because they share a connection. So does a survey's.
+    lane_of = np.unique(devices.astype(str), return_inverse=True)[1] % (
+        1 if survey else _CONNECTIONS
+    )
+    answers: list[Any] = [None] * len(trace)
+    stop, started_s = threading.Event(), time.monotonic()
+
+    def send(rows: NDArray[np.intp]) -> None:
+        try:
+            with closing(_Client(url, route, token)) as client:
+                for row, scan in zip(rows.tolist(), _bodies(trace, rows, survey), strict=True):
+                    wait_s = started_s + due_s[row] / speed - time.monotonic() if speed else 0
+                    if wait_s > _TIMEOUT_S:
+                        client.close()  # the server would close an idle connection meanwhile
+                    if stop.wait(wait_s) if wait_s > 0 else stop.is_set():
+                        return
+                    answers[row] = client.post(
+                        scan | {"device": devices[row], "track": tracks[row]}, row
+                    )
+                    advance(1)
+        except BaseException:
+            stop.set()
+            raise
+
+    with progress("Replaying", len(trace)) as advance, ThreadPoolExecutor(_CONNECTIONS) as pool:
+        try:
+            list(pool.map(send, [order[lane_of[order] == lane] for lane in np.unique(lane_of)]))
+        finally:
+            stop.set()
+    return _estimates(answers)
+
+
+def _devices(trace: Trace) -> NDArray[np.object_]:
+    """A name for each row: its device, else its sequence."""
+    names = np.full(len(trace), _UNNAMED, object)
+    for column in (trace.sequence, trace.device):
+        if column is not None:
+            names = np.where(column != "", column, names)
+    return names
+
+
+def _schedule(
+    trace: Trace, devices: NDArray[np.object_], tracks: NDArray[np.object_]
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The rows in sending order, and the second at which each is due. Fills in `tracks`.
+
+    A device has one tracker, so where two of its walks overlap the later one waits.
+    """
+    due_s = np.arange(len(trace), dtype=float)
+    if trace.time_s is not None and not np.isnan(trace.time_s).all():
+        due_s = np.nan_to_num(trace.time_s - np.nanmin(trace.time_s))
+    walks = sorted(trace.walks(), key=lambda rows: due_s[rows[0]])
+    free_s: dict[str, float] = {}
+    for rows in walks:
+        device = devices[rows[0]]
+        due_s[rows] = np.maximum.accumulate(np.maximum(due_s[rows], free_s.get(device, 0)))
+        free_s[device] = due_s[rows[-1]]
+        tracks[rows], tracks[rows[0]] = "continue", "start"
+    rows = np.concatenate([*walks, trace.independent()])
+    return rows[np.argsort(due_s[rows], kind="stable")], due_s
+
+
+def _bodies(trace: Trace, rows: NDArray[np.intp], survey: bool) -> Iterator[dict[str, Any]]:
+    wanted = ("time_s", "sequence", "step_m", "heading_deg", *(PLACE if survey else ()))
+    columns = {name: column for name, column in trace.columns().items() if name in wanted}
+    ap_ids = np.array(trace.ap_ids, object)
+    for row in rows.tolist():
+        heard = ~np.isnan(dbm := trace.rssi_dbm[row])
+        values = ((name, column.item(row)) for name, column in columns.items())
+        scan = {name: value for name, value in values if value == value and value != ""}
+        yield scan | {"rssi": dict(zip(ap_ids[heard].tolist(), dbm[heard].tolist(), strict=True))}
+
+
+def _estimates(answers: list[dict[str, Any]]) -> Estimates:
+    columns = {name: as_column([answer[name] for answer in answers]) for name in ESTIMATE}
+    return Estimates(**columns | {"reason": [answer["reason"] or "" for answer in answers]})

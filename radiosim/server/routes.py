@@ -1,0 +1,129 @@
+"""The positioning server's own routes, under /v1."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from flask import Flask, Response
+from pydantic import Field
+from werkzeug.exceptions import Conflict, NotFound
+
+from radiosim.common.schema import Schema
+from radiosim.matching import Model
+from radiosim.server.access import Access
+from radiosim.server.find3_routes import add_find3_routes
+from radiosim.server.positioning import Positioning
+from radiosim.server.scans import Scan, SurveyScan
+from radiosim.server.scene import plan_scene, survey_scene
+from radiosim.server.tracks import NO_MODEL
+from radiosim.server.web import download, new_app, parsed, query, reply
+
+MAX_ROWS = 10_000
+
+_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+
+
+class _Limit(Schema):
+    limit: Annotated[int, Field(ge=1, le=MAX_ROWS)] = 1000
+
+
+class _Page(_Limit):
+    before: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+
+
+class _Export(Schema):
+    format: Literal["csv", "parquet"] = "csv"
+
+
+class _Label(Schema):
+    label: str
+
+
+class _Fit(Schema):
+    matcher: str = ""
+
+
+def positioning_app(positioning: Positioning, access: Access) -> Flask:
+    """The app of `radiosim serve`."""
+    app = new_app("serve.html", access)
+    _add_device_routes(app, positioning)
+    _add_survey_routes(app, positioning)
+    _add_model_routes(app, positioning)
+    add_find3_routes(app, positioning, access)
+    return app
+
+
+def _add_device_routes(app: Flask, positioning: Positioning) -> None:
+    @app.post("/v1/locate")
+    def locate() -> Response:
+        return reply(positioning.record(parsed(Scan)))
+
+    @app.get("/v1/devices")
+    def devices() -> Response:
+        rows = positioning.store.devices(query(_Limit).limit)
+        return reply({"now_s": time.time(), "devices": rows})
+
+    @app.get("/v1/devices/<name:device>")
+    def history(device: str) -> Response:
+        page = query(_Page)
+        rows = positioning.store.history(device, page.limit, page.before)
+        if not rows and page.before is None:
+            raise NotFound("no scan of that device is stored")
+        return reply({"device": device, "scans": rows})
+
+    @app.delete("/v1/devices/<name:device>")
+    def forget(device: str) -> Response:
+        return _deleted(positioning.forget(device), "of that device")
+
+
+def _add_survey_routes(app: Flask, positioning: Positioning) -> None:
+    @app.post("/v1/survey")
+    def survey() -> Response:
+        scan = parsed(SurveyScan)
+        return reply(positioning.record(scan.model_copy(update={"track": "none"})))
+
+    @app.get("/v1/survey")
+    def export() -> Response:
+        suffix = query(_Export).format
+        return download(f"survey.{suffix}", _TYPES[suffix], positioning.survey().write)
+
+    @app.delete("/v1/survey")
+    def unsurvey() -> Response:
+        return _deleted(positioning.store.delete_survey(query(_Label).label), "with that label")
+
+
+def _add_model_routes(app: Flask, positioning: Positioning) -> None:
+    @app.post("/v1/fit")
+    def fit() -> Response:
+        return reply(_describe(positioning.fit(parsed(_Fit).matcher)))
+
+    @app.get("/v1/model")
+    def model_file() -> Response:
+        if positioning.model is None:
+            raise Conflict(NO_MODEL)
+        return download("survey.model", "application/octet-stream", positioning.model.save)
+
+    @app.get("/v1/health")
+    def health() -> Response:
+        return reply({"access_points": positioning.health()})
+
+    @app.get("/v1/status")
+    def status() -> Response:
+        model, survey = positioning.model, positioning.store.survey_size()
+        described = model and _describe(model)
+        return reply({"model": described, "revision": positioning.fits, "survey": survey})
+
+    @app.get("/v1/site")
+    def site() -> Response:
+        plan, model = positioning.floorplan, positioning.model
+        return reply(plan_scene(plan) if plan else model and survey_scene(model.places))
+
+
+def _describe(model: Model) -> dict[str, Any]:
+    sizes = {"places": len(model.places), "access_points": len(model.ap_ids)}
+    return {"matcher": model.spec.text, **sizes, "fit_s": model.fit_s}
+
+
+def _deleted(count: int, which: str) -> Response:
+    if not count:
+        raise NotFound(f"no scan {which} is stored")
+    return reply({"deleted": count})

@@ -1,0 +1,67 @@
+"""A scan as clients post it."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from radiosim.common.schema import Schema
+from radiosim.traces.find3 import MAX_NAME_LENGTH
+from radiosim.traces.unheard import STRONGEST_DBM, WEAKEST_DBM
+
+MAX_READINGS = 2000
+
+PLACE = ("x", "y", "floor", "label", "building")
+ESTIMATE = ("x", "y", "floor", "label", "radius_m", "reason", "building")
+
+
+def _whole_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _few_enough(readings: Any) -> Any:
+    if isinstance(readings, dict) and len(readings) > MAX_READINGS:
+        raise ValueError(f"has {len(readings):,} readings, above the limit of {MAX_READINGS:,}")
+    return readings
+
+
+_Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+_Tag = Annotated[str, Field(max_length=MAX_NAME_LENGTH), BeforeValidator(_whole_as_text)]
+_Number = Annotated[float, Field(strict=True, ge=-1e12, le=1e12)]
+_Dbm = Annotated[float, Field(strict=True, gt=WEAKEST_DBM, le=STRONGEST_DBM)]
+
+
+class Scan(Schema):
+    """A null reading is "not heard". `track` overrides the rules by which tracks restart."""
+
+    device: _Name
+    rssi: Annotated[dict[_Name, _Dbm | None], BeforeValidator(_few_enough)]
+    time_s: _Number | None = None
+    sequence: _Tag | None = None
+    step_m: Annotated[_Number, Field(ge=0)] | None = None
+    heading_deg: _Number | None = None
+    track: Literal["start", "continue", "none"] | None = None
+
+
+class SurveyScan(Scan):
+    """A scan with the place where it was taken."""
+
+    x: _Number | None = None
+    y: _Number | None = None
+    floor: Annotated[_Number, Field(multiple_of=1)] | None = None
+    label: _Tag | None = None
+    building: _Tag | None = None
+
+    @model_validator(mode="after")
+    def _has_a_place(self) -> Self:
+        if (self.x is None) != (self.y is None):
+            raise ValueError("needs both x and y, or neither")
+        if self.x is None and not (self.label or "").strip():
+            raise ValueError("needs a label, or x and y")
+        return self
+
+
+def as_column(values: list[Any]) -> Any:
+    """JSON values as a column of a trace, or None if all are missing."""
+    if (sample := next((value for value in values if value not in (None, "")), None)) is None:
+        return None
+    return [value or "" for value in values] if isinstance(sample, str) else values

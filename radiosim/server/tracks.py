@@ -1,0 +1,133 @@
+"""One tracker for each active device, and the rules by which it restarts or is dropped."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from werkzeug.exceptions import TooManyRequests
+
+from radiosim.matching import Memory, Model, Tracker
+from radiosim.server.scans import ESTIMATE, Scan
+from radiosim.traces import Estimates, Scans, ap_key
+
+MAX_DEVICES = 10_000
+GAP_S = 300.0  # of scan time; a throttled Android phone pauses for up to two minutes
+IDLE_S = 900.0  # of the server's time
+HISTORY_SCANS = 300  # what a plugin with no `track` method is shown of a walk
+
+NO_MODEL = "there is no model yet; collect a survey, then fit"
+
+Estimate = dict[str, Any]
+
+
+@dataclass(slots=True)
+class _Track:
+    seen_s: float
+    tracker: Tracker | None = None
+    sequence: str | None = None
+    time_s: float = math.nan
+
+
+class Tracks:
+    """Locates the scans of many devices with one model, or with none. Not thread-safe."""
+
+    def __init__(self, model: Model | None) -> None:
+        self.model = model
+        self.ap_ids = ap_ids = model.ap_ids if model else ()
+        self.heard_s = np.full(len(ap_ids), np.nan)  # when each access point was last heard
+        self._tracks: OrderedDict[str, _Track] = OrderedDict()
+        # Phones repeat the same ids, and matching one across spellings is slow.
+        self._column_of = lru_cache(2**15)(_column_finder(ap_ids))
+
+    def locate(self, scan: Scan, now_s: float) -> Estimate:
+        """The estimate for a device's next scan, which arrived at `now_s`."""
+        track = self._track(scan.device, now_s)
+        if self.model is None:
+            return dict.fromkeys(ESTIMATE) | {"reason": NO_MODEL}
+        # A recorded scan is located as it would be in its file, so it gets no time from here.
+        time_s = now_s if scan.time_s is None and scan.track is None else scan.time_s
+        sequence = "" if scan.track == "none" else "track"
+        if not sequence:
+            tracker = self.model.tracker()
+        else:
+            if track.tracker is None or _restarts(track, scan, time_s):
+                track.tracker = self.model.tracker(HISTORY_SCANS)
+            tracker, track.sequence = track.tracker, scan.sequence or track.sequence
+            track.time_s = math.nan if time_s is None else time_s
+        scans = Scans(
+            ap_ids=self.ap_ids,
+            rssi_dbm=self._row(scan.rssi),
+            time_s=_column(time_s),
+            device=np.array([scan.device], object),
+            sequence=np.array([sequence], object),
+            step_m=_column(scan.step_m),
+            heading_deg=_column(scan.heading_deg),
+        )
+        self.heard_s[scans.rssi_dbm[0] == scans.rssi_dbm[0]] = now_s
+        return estimate_at(tracker.update(scans), 0)
+
+    def memories(self, now_s: float) -> list[Memory]:
+        """The matcher's memory of each active device."""
+        self._drop_idle(now_s)
+        trackers = (track.tracker for track in self._tracks.values() if track.tracker)
+        return [memory for tracker in trackers for memory in tracker.memories]
+
+    def forget(self, device: str) -> None:
+        self._tracks.pop(device, None)
+
+    def _track(self, device: str, now_s: float) -> _Track:
+        self._drop_idle(now_s)
+        if (track := self._tracks.get(device)) is None:
+            if len(self._tracks) >= MAX_DEVICES:
+                raise TooManyRequests(f"the limit of {MAX_DEVICES:,} active devices is reached")
+            track = self._tracks[device] = _Track(now_s)
+        track.seen_s = now_s
+        self._tracks.move_to_end(device)
+        return track
+
+    def _drop_idle(self, now_s: float) -> None:
+        while self._tracks and now_s - next(iter(self._tracks.values())).seen_s > IDLE_S:
+            self._tracks.popitem(last=False)
+
+    def _row(self, rssi: Mapping[str, float | None]) -> NDArray[np.float32]:
+        row = np.full((1, len(self.ap_ids)), np.nan, np.float32)
+        cells = row[0]
+        for ap_id, dbm in rssi.items():
+            if dbm is not None and (column := self._column_of(ap_id)) is not None:
+                cells[column] = dbm
+        return row
+
+
+def estimate_at(estimates: Estimates, row: int) -> Estimate:
+    """One row as plain values, with None for what is missing."""
+    found: Estimate = dict.fromkeys(ESTIMATE)
+    for name in ESTIMATE:
+        column = getattr(estimates, name)
+        if column is not None and (value := column.item(row)) == value and value != "":
+            found[name] = int(value) if name == "floor" and value.is_integer() else value
+    return found
+
+
+def _restarts(track: _Track, scan: Scan, time_s: float | None) -> bool:
+    if scan.track is not None or time_s is None:
+        return scan.track == "start"
+    if scan.sequence and scan.sequence != track.sequence:
+        return True
+    return not 0 <= time_s - track.time_s <= GAP_S
+
+
+def _column_finder(ap_ids: tuple[str, ...]) -> Callable[[str], int | None]:
+    exact = {ap_id: column for column, ap_id in enumerate(ap_ids)}
+    loose: dict[str, int | None] = {}
+    for column, key in enumerate(map(ap_key, ap_ids)):
+        loose[key] = None if key in loose else column
+    return lambda ap_id: exact[ap_id] if ap_id in exact else loose.get(ap_key(ap_id))
+
+
+def _column(value: float | None) -> NDArray[np.float64] | None:
+    return None if value is None else np.array([value])
