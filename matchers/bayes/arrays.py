@@ -1,0 +1,28 @@
+"""Array types, and the arithmetic that this package's kernels share."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.kernels import inline
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+f32: Any = np.float32
+
+# Sums may be reordered, so that they vectorise. NaN keeps its meaning of "not heard".
+fast_kernel: Any = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}
+)
+
+
+@inline
+def fast_log(value: float) -> float:
+    """The logarithm within 1e-4, in operations that vectorise, which libm's does not."""
+    bits = f32(value).view(np.int32)
+    rest = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32) - f32(1)
+    series = f32(0.997442) + rest * (f32(-0.471284) + rest * (f32(0.225685) - rest * f32(0.058753)))
+    return f32(np.int32((bits >> 23) - 127)) * f32(0.6931472) + rest * series

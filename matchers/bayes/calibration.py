@@ -1,0 +1,80 @@
+"""From raw predictions to calibrated ones, by regression on places that were left out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats
+from .kriging import Predictions
+
+_MOST_LINKS = 40_000
+# Where a survey is too small to say more: the share heard nearby, and the level as predicted.
+_USUAL_HEARD = np.array([0, 0.4, 0.6, 0, 0, 0, 0, 0])
+_USUAL_SPREAD = np.array([np.log(4), 0, 0, 0, 0, 0, 0, 1])
+_RIDGE = 10.0
+
+
+class Calibration(NamedTuple):
+    """Coefficients of `features` for the log odds of a reading, its bias and its log spread."""
+
+    heard: Floats
+    bias: Floats
+    spread: Floats
+    weak_dbm: float
+
+    def __call__(self, raw: Predictions) -> tuple[Floats, Floats, Floats]:
+        """The mean reading in dBm, its mean absolute error, and the chance of there being one."""
+        coefficients = np.array([self.heard, self.bias, self.spread], np.float32)
+        odds, bias_db, spread = np.tensordot(coefficients, features(raw, self.weak_dbm), 1)
+        return raw.level_dbm + bias_db, np.exp(np.clip(spread, 0, 3)), _logistic(odds)
+
+
+def features(raw: Predictions, weak_dbm: float) -> Floats:
+    """(8, ...) for predictions of any shape."""
+    above = (raw.level_dbm - weak_dbm) / 10
+    return np.array(
+        [
+            np.ones_like(above),
+            _logit(0.003 + 0.98 * raw.around),
+            _logit(np.clip(raw.share, 0.02, 0.98)),
+            raw.strength,
+            np.log(np.maximum(raw.strength, 0) + 0.03),
+            above,
+            np.minimum(above, 1.5),
+            np.log(raw.variance / 25) / 2,
+        ],
+        np.float32,
+    )
+
+
+def calibrate(
+    raw: Predictions, share: Floats, mean_dbm: Floats, noise_variance: Floats, weak_dbm: float
+) -> Calibration:
+    """Fit to what was measured on each link (a place and an access point); all are (links,)."""
+    some = np.random.default_rng(0).permutation(len(share))[:_MOST_LINKS]
+    table = features(Predictions(*(each[some] for each in raw)), weak_dbm).T.astype(float)
+    share, error_db = share[some], (mean_dbm - raw.level_dbm)[some]
+
+    def step(weights: Floats, pull: Floats, away: Floats, ridge: float) -> Floats:
+        curvature = (table.T * weights) @ table + ridge * np.eye(len(away))
+        return np.linalg.solve(curvature, table.T @ pull - ridge * away)
+
+    heard = np.zeros(table.shape[1])
+    for _ in range(8):
+        chance = _logistic(table @ heard)
+        heard += step(chance * (1 - chance), share - chance, heard - _USUAL_HEARD, 1.0)
+    bias = step(share, share * error_db, np.zeros_like(heard), _RIDGE)
+    size_db = np.sqrt((error_db - table @ bias) ** 2 + noise_variance[some])
+    spread = _USUAL_SPREAD.copy()
+    for _ in range(8):
+        surplus = np.minimum(size_db * np.exp(-table @ spread) - 1, 4)
+        spread += step(share, share * surplus, spread - _USUAL_SPREAD, _RIDGE)
+    return Calibration(heard, bias, spread, weak_dbm)
+
+
+def _logit(chance: Floats) -> Floats:
+    return np.log(chance / (1 - chance))
+
+
+def _logistic(odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.clip(odds, -20, 20)))

@@ -1,0 +1,170 @@
+"""How well one scan fits each cell."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from radiosim.common.kernels import inline
+
+from .arrays import Floats, f32, fast_kernel, fast_log
+from .grid import BLOCK
+from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap, Twins
+
+PRESENT, TRUSTED, SHIFT = range(3)  # the rows of what is assumed of each access point
+STRAY = 5e-4  # the chance of hearing an access point where it should be out of reach
+WILD_PER_DB = 2.5e-4  # the density of readings that have nothing to do with the map
+STEADINESS = 5.0  # of the number of readings in a scan: the shape of a gamma prior on its rate
+USUAL_READINGS = 10.0
+OTHER_PHONE = 0.3  # the chance that a device's gain is not what was expected
+NEGLIGIBLE = 30.0  # nats below the best cell
+
+
+class Weighing(NamedTuple):
+    """`temper` discounts a usual scan's evidence, and `heard` that of what is heard at all.
+
+    A scan's offset is about `offset_db`, with the smaller variance or sometimes the larger.
+    """
+
+    temper: float
+    heard: float
+    offset_db: float
+    small_variance: float
+    large_variance: float
+
+
+@inline
+def student(error: float) -> float:
+    """The density of Student's t with 5 degrees of freedom."""
+    base = f32(1) + error * error * f32(0.2)
+    return f32(0.3796) / (base * base * base)
+
+
+@inline
+def stray_density(dbm: float, weak_dbm: float) -> float:
+    """Per dB, of readings from beyond an access point's reach. They are mostly weak."""
+    return math.exp(-max(dbm - weak_dbm - 5, 0.0) / 8) / 18
+
+
+@fast_kernel
+def weigh_readings(twins: Twins, rssi_dbm: Floats, assumed: Floats, weights: Floats) -> None:
+    """Fill `weights` (2, aps): what each reading's level counts for, and its being heard."""
+    for ap in range(len(rssi_dbm)):
+        weights[0, ap] = weights[1, ap] = 0
+        if not math.isnan(rssi_dbm[ap]):
+            company = 1.0
+            for link in range(twins.starts[ap], twins.starts[ap + 1]):
+                if not math.isnan(rssi_dbm[twins.others[link]]):
+                    company += twins.likeness[link]
+            weights[0, ap] = assumed[TRUSTED, ap] / company
+            weights[1, ap] = assumed[TRUSTED, ap] * twins.heard_weight[ap]
+
+
+@fast_kernel
+def score(
+    radio: RadioMap,
+    heard_weight: Floats,
+    rssi_dbm: Floats,
+    assumed: Floats,
+    weights: Floats,
+    weighing: Weighing,
+    fit: Floats,
+) -> None:
+    """Fill `fit` (cells,) with the scan's tempered likelihood, as a share of the highest."""
+    aps = len(rssi_dbm)
+    heard, doubted = np.empty(aps, np.int64), np.empty(aps, np.int64)
+    stray, alone = np.empty(aps, np.float32), np.empty(aps, np.float32)
+    readings = doubts = 0
+    levels, count = 0.0, STEADINESS
+    for ap in range(aps):
+        if weights[0, ap] > 0:
+            heard[readings] = ap
+            readings += 1
+            levels += weights[0, ap]
+            count += weights[1, ap]
+            stray[ap] = STRAY * stray_density(rssi_dbm[ap], radio.weak_dbm)
+            alone[ap] = weights[0, ap] * fast_log(stray[ap] / STRAY)
+            alone[ap] += weighing.heard * weights[1, ap] * math.log(STRAY)
+        if assumed[PRESENT, ap] < 0.95:
+            doubted[doubts] = ap
+            doubts += 1
+    # The errors of many readings are far from independent.
+    temper = f32(min(weighing.temper * math.sqrt(USUAL_READINGS / max(levels, 1.0)), 1.0))
+    small, large = f32(weighing.small_variance), f32(weighing.large_variance)
+    work = np.empty((4, BLOCK), np.float32)
+    pull, firmness, offset, total = work[0], work[1], work[2], work[3]
+    values, best = radio.values, f32(-1e30)
+    for block in range(len(radio.slots)):
+        beyond = f32(0)
+        for cell in range(BLOCK):
+            pull[cell] = firmness[cell] = 0
+        for ap in heard[:readings]:
+            slot, weight = radio.slots[block, ap], weights[0, ap]
+            dbm = f32(rssi_dbm[ap] - assumed[SHIFT, ap] - weighing.offset_db)
+            if slot == 0:
+                beyond += alone[ap]
+                continue
+            for cell in range(BLOCK):
+                error = dbm - values[slot, MEAN, cell]
+                precision = values[slot, SHARPNESS, cell] * values[slot, SHARPNESS, cell]
+                share = weight * precision * min(values[slot, CHANCE, cell] * f32(20), f32(1))
+                share /= f32(1) + error * error * precision * f32(0.05)
+                pull[cell] += share * error
+                firmness[cell] += share
+        for cell in range(BLOCK):
+            offset[cell], total[cell] = _offset(pull[cell], firmness[cell], small, large)
+        for ap in heard[:readings]:
+            slot, weight, lost = radio.slots[block, ap], weights[0, ap], stray[ap]
+            dbm = f32(rssi_dbm[ap] - assumed[SHIFT, ap] - weighing.offset_db)
+            for_hearing = f32(weighing.heard * weights[1, ap] - weight)
+            if slot == 0:
+                continue
+            for cell in range(BLOCK):
+                sharpness, chance = values[slot, SHARPNESS, cell], values[slot, CHANCE, cell]
+                error = (dbm - values[slot, MEAN, cell] - offset[cell]) * sharpness
+                joint = chance * (student(error) * sharpness + f32(WILD_PER_DB)) + lost
+                total[cell] += weight * fast_log(joint) + for_hearing * fast_log(
+                    chance + f32(STRAY)
+                )
+        expected = pull
+        for cell in range(BLOCK):
+            expected[cell] = radio.expected[block * BLOCK + cell]
+        for ap in doubted[:doubts]:
+            slot, gone = radio.slots[block, ap], (f32(1) - assumed[PRESENT, ap]) * heard_weight[ap]
+            for cell in range(BLOCK):
+                expected[cell] -= gone * values[slot, CHANCE, cell]
+        for_missing, part = f32(weighing.heard * count), fit[block * BLOCK : (block + 1) * BLOCK]
+        for cell in range(BLOCK):
+            missing = for_missing * fast_log(f32(STEADINESS) + expected[cell])
+            part[cell] = temper * (total[cell] + beyond - missing)
+    for cell in range(len(fit)):
+        best = max(best, fit[cell])
+    for cell in range(len(fit)):
+        fit[cell] = _fast_exp(max(fit[cell] - best, f32(-NEGLIGIBLE)))
+
+
+@inline
+def _offset(pull: float, firmness: float, small: float, large: float) -> tuple[float, float]:
+    """The expected offset under its two priors, and the log of what assuming it costs."""
+    usual, unusual = f32(1) + firmness * small, f32(1) + firmness * large
+    near, far = pull * small / usual, pull * large / unusual
+    for_near = f32(0.5) * (pull * near - fast_log(usual))
+    for_far = f32(0.5) * (pull * far - fast_log(unusual)) + f32(
+        math.log(OTHER_PHONE / (1 - OTHER_PHONE))
+    )
+    lesser = _fast_exp(max(-abs(for_far - for_near), f32(-NEGLIGIBLE)))
+    offset = ((far + lesser * near) if for_far > for_near else (near + lesser * far)) / (
+        f32(1) + lesser
+    )
+    gained = offset * (pull - f32(0.5) * firmness * offset)
+    return offset, max(for_near, for_far) + fast_log(f32(1) + lesser) - gained
+
+
+@inline
+def _fast_exp(value: float) -> float:
+    """Within 2e-4 of exp, for values from -80 to 0."""
+    doublings = value * f32(1.442695) + f32(127)
+    whole = np.int32(doublings)
+    rest = doublings - f32(whole)
+    series = f32(1) + rest * (f32(0.695502) + rest * (f32(0.22627) + rest * f32(0.078024)))
+    return np.int32(whole << 23).view(np.float32) * series

@@ -1,0 +1,132 @@
+"""A survey reduced to its places: how often and how strongly each access point was heard."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radiosim import Trace
+
+from .arrays import Floats, Ints
+
+MERGED_WITHIN_M = 0.5
+BUILDINGS_APART = 1000.0  # in floors, so that nothing is shared between two buildings
+_UNSTATED_FLOOR = -BUILDINGS_APART / 2
+_USUAL_NOISE_DB, _USUAL_OFFSET_DB = 3.0, 2.0  # until a survey's repeated scans say otherwise
+_USUAL_COUNTS_AS = 20  # readings
+
+
+@dataclass(frozen=True)
+class Places:
+    """`at` is x, y and storey, (places, 3). `heard`, `mean_dbm` and `scatter` are (places, aps).
+
+    `heard` counts readings, and `scatter` sums their squared distances from the mean.
+    """
+
+    at: Floats
+    scans: Floats
+    heard: Floats
+    mean_dbm: Floats
+    scatter: Floats
+
+    @property
+    def share(self) -> Floats:
+        return self.heard / self.scans[:, None]
+
+    @property
+    def noise_variance(self) -> float:
+        """Of a reading about the mean of its place."""
+        repeats = np.maximum(self.heard - 1, 0).sum()
+        usual = _USUAL_COUNTS_AS * _USUAL_NOISE_DB**2
+        return float((self.scatter.sum() + usual) / (repeats + _USUAL_COUNTS_AS))
+
+    @property
+    def weak_dbm(self) -> float:
+        """The level at which an access point is only just heard."""
+        return float(np.percentile(self.mean_dbm[self.heard > 0], 5))
+
+    def take(self, rows: Ints) -> "Places":
+        return Places(*(column[rows] for column in vars(self).values()))
+
+    def of_aps(self, aps: Ints) -> "Places":
+        readings = (self.heard, self.mean_dbm, self.scatter)
+        return Places(self.at, self.scans, *(column[:, aps] for column in readings))
+
+
+def coordinates(survey: Trace) -> Floats:
+    """x, y and a storey number that also keeps buildings apart, (scans, 3)."""
+    at = np.zeros((len(survey), 3))
+    if survey.x is not None:
+        at[:, :2] = survey.xy
+    if survey.floor is not None:
+        at[:, 2] = np.nan_to_num(survey.floor, nan=_UNSTATED_FLOOR + 1)
+    if survey.building is not None:
+        at[:, 2] += BUILDINGS_APART * codes(survey.building)[1]
+    return at
+
+
+def codes(texts: np.ndarray) -> tuple[np.ndarray, Ints]:
+    """The distinct texts in order, and the number of each text among them."""
+    names, numbers = np.unique(texts.astype(str), return_inverse=True)
+    return names.astype(object), numbers
+
+
+def merge_near(at: Floats) -> Ints:
+    """The place of each scan. A survey taken on the move gives a place every half metre."""
+    squares = np.round((at - at.min(axis=0)) / [MERGED_WITHIN_M, MERGED_WITHIN_M, 1])
+    return np.unique(squares, axis=0, return_inverse=True)[1].ravel()
+
+
+def gather(rssi_dbm: Floats, at: Floats, place: Ints) -> Places:
+    """Sum up scans by `place`, whose numbers run from 0 with no gaps."""
+    scans = np.bincount(place).astype(np.float32)
+    shape = len(scans), rssi_dbm.shape[1]
+    rows, aps = np.nonzero(~np.isnan(rssi_dbm))
+    link, dbm = place[rows] * shape[1] + aps, rssi_dbm[rows, aps]
+
+    def total(values: Floats | None) -> Floats:
+        return np.bincount(link, values, shape[0] * shape[1]).astype(np.float32).reshape(shape)
+
+    heard = total(None)
+    mean_dbm = total(dbm) / np.maximum(heard, 1)
+    centres = np.column_stack([np.bincount(place, axis) / scans for axis in at.T])
+    return Places(centres, scans, heard, mean_dbm, total((dbm - mean_dbm.ravel()[link]) ** 2))
+
+
+def without_device_offsets(survey: Trace, place: Ints) -> Floats:
+    """The readings less each device's gain, as far as places that devices share reveal it."""
+    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse.linalg import cg
+
+    if survey.device is None or len(set(survey.device.tolist())) == 1:
+        return survey.rssi_dbm
+    device = codes(survey.device)[1]
+    rows, aps = np.nonzero(~np.isnan(survey.rssi_dbm))
+    link = np.unique(place[rows] * len(survey.ap_ids) + aps, return_inverse=True)[1]
+    counts = csr_array((np.ones(len(rows)), (link, device[rows])))
+    sums = csr_array((survey.rssi_dbm[rows, aps].astype(float), (link, device[rows])))
+    means, present = sums * counts.power(-1), counts.sign()
+    each = present.multiply(1 / present.sum(axis=1)[:, None])
+    # Least squares for reading = link + device, with the links eliminated and a ridge.
+    normal = diags_array(present.sum(axis=0) + 5.0) - present.T @ each
+    offsets_db = cg(normal, means.sum(axis=0) - each.T @ means.sum(axis=1))[0]
+    return survey.rssi_dbm - offsets_db[device, None].astype(np.float32)
+
+
+def offset_variance(rssi_dbm: Floats, places: Places, place: Ints) -> float:
+    """Of the part of the noise that all readings of one scan have in common."""
+    rows, aps = np.nonzero(~np.isnan(rssi_dbm) & (places.heard > 1)[place])
+    noise_db = rssi_dbm[rows, aps] - places.mean_dbm[place[rows], aps]
+    heard = np.bincount(rows)
+    products = (np.bincount(rows, noise_db) ** 2).sum() - (noise_db**2).sum()
+    usual = _USUAL_COUNTS_AS * _USUAL_OFFSET_DB**2
+    return max(float((products + usual) / ((heard * (heard - 1)).sum() + _USUAL_COUNTS_AS)), 0.1)
+
+
+def gap_m(at: Floats) -> float:
+    """How far apart a survey's places are: the usual distance to the fourth nearest."""
+    from scipy.spatial import KDTree
+
+    apart = at * [1, 1, 1e9]
+    distances_m = KDTree(apart).query(apart, k=5)[0]
+    farthest_m = np.where(distances_m < 1e8, distances_m, 0).max(axis=1)
+    return max(float(np.median(farthest_m)), 2 * MERGED_WITHIN_M)

@@ -1,0 +1,128 @@
+"""Spots: surveyed places as states of their own, with the very levels that were measured there.
+
+Multipath makes a level at one point differ from the smooth map by several dB, so a device that
+stands where the surveyor stood is found far better this way. A survey that has only labels is
+nothing but spots.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from radiosim import Trace
+
+from .arrays import Floats, Ints
+from .covariance import separations
+from .places import Places, codes
+from .radio_map import Patch, Twins, find_twins
+
+MOST_SPOTS = 256  # with more places than this, the smooth map is about as sharp
+_FEWEST_SCANS = 5
+_SCANS_PER_CLUSTER, _MOST_CLUSTERS = 25, 8
+_POOLED_COUNTS_AS = 20  # readings
+_GUESS_COUNTS_AS = 4.0  # moves
+_MEAN_ABSOLUTE = 0.8  # of a standard normal number
+
+
+class Moves(NamedTuple):
+    """The `chance` of going from spot `start` to spot `end` between two scans; all (moves,)."""
+
+    start: Ints
+    end: Ints
+    chance: Floats
+
+    def after(self, belief: Floats) -> Floats:
+        return np.bincount(self.end, belief[self.start] * self.chance, len(belief))
+
+
+def worth_keeping(places: Places) -> bool:
+    return len(places.at) <= MOST_SPOTS and np.median(places.scans) >= _FEWEST_SCANS
+
+
+def cluster_labels(survey: Trace, label: Ints) -> Ints:
+    """The spot of each scan. A label covers a whole room, so it is split by what was heard."""
+    spot, count = np.zeros(len(survey), np.intp), 0
+    filled = survey.filled(float(np.nanmin(survey.rssi_dbm)))
+    for rows in np.split(np.argsort(label, kind="stable"), np.bincount(label).cumsum()[:-1]):
+        groups = [rows]
+        while len(groups) < min(len(rows) // _SCANS_PER_CLUSTER, _MOST_CLUSTERS):
+            groups.sort(key=lambda group: len(group) * filled[group].var(axis=0).sum())
+            side = _two_means(filled[groups[-1]])
+            if min(side.sum(), (~side).sum()) < _FEWEST_SCANS:
+                break
+            groups[-1:] = groups[-1][side], groups[-1][~side]
+        for group in groups:
+            spot[group], count = count, count + 1
+    return spot
+
+
+def _two_means(points: Floats) -> np.ndarray:
+    centred = points - points.mean(axis=0)
+    axis = centred[np.abs(centred).sum(axis=1).argmax()]
+    for _ in range(8):
+        axis = centred.T @ np.sign(centred @ axis)
+    return centred @ axis > 0
+
+
+def measured_patch(places: Places, first_cell: int) -> Patch:
+    heard = np.maximum(places.heard, 1)
+    pooled = _POOLED_COUNTS_AS * places.noise_variance
+    variance = (places.scatter + pooled) / (heard - 1 + _POOLED_COUNTS_AS)
+    # Repeated readings share much of their noise, so their mean is less sure than it seems.
+    variance = np.maximum(variance * (1 + heard**-0.5), 1)
+    chance = (places.heard + 0.5 * places.share.mean(axis=0)) / (places.scans[:, None] + 1)
+    return Patch(
+        first_cell,
+        np.arange(heard.shape[1]),
+        np.where(places.heard > 0, places.mean_dbm, places.weak_dbm),
+        _MEAN_ABSOLUTE * np.sqrt(variance),
+        chance,
+    )
+
+
+def measured_twins(rssi_dbm: Floats, places: Places, spot: Ints) -> Twins:
+    """From a few scans of each spot, so that their number does not make chance look sure."""
+    rows = np.random.default_rng(0).permutation(len(spot))[:2000]
+    noise = (rssi_dbm[rows] - places.mean_dbm[spot[rows]]) / places.noise_variance**0.5
+    return find_twins(np.nan_to_num(noise), ~np.isnan(noise) - places.share[spot[rows]])
+
+
+def walked(survey: Trace, spot: Ints) -> tuple[Ints, Ints]:
+    """The spots at which each step of the survey's own walks started and ended."""
+    none = [np.empty(0, np.intp)]
+    walks = [spot[rows] for rows in survey.walks()]
+    return (
+        np.concatenate(none + [walk[:-1] for walk in walks]),
+        np.concatenate(none + [walk[1:] for walk in walks]),
+    )
+
+
+def near_pairs(at: Floats, gap_m: float) -> tuple[Ints, Ints]:
+    apart_m, floors = separations(at, at)
+    start, end = np.nonzero((apart_m < 1.3 * gap_m) & (floors < 0.5))
+    return start, end
+
+
+def same_label_pairs(label: Ints) -> tuple[Ints, Ints]:
+    """The spots of one label are numbered in a row."""
+    start = np.repeat(np.arange(len(label)), 2 * _MOST_CLUSTERS + 1)
+    end = start + np.tile(np.arange(-_MOST_CLUSTERS, _MOST_CLUSTERS + 1), len(label))
+    same = (end >= 0) & (end < len(label)) & (label[end % len(label)] == label[start])
+    return start[same], end[same]
+
+
+def learn_moves(seen: tuple[Ints, Ints], plausible: tuple[Ints, Ints], spots: int) -> Moves:
+    """The moves `seen` in the survey, with a guess that a device stays or makes a plausible one."""
+    guess = (1 / np.bincount(plausible[0])[plausible[0]] + (plausible[0] == plausible[1])) / 2
+    start, end = np.hstack([seen, plausible])
+    pairs, pair = np.unique(start * spots + end, return_inverse=True)
+    counts = np.bincount(pair, np.r_[np.ones(len(seen[0])), _GUESS_COUNTS_AS * guess])
+    start, end = np.divmod(pairs, spots)
+    return Moves(start, end, counts / np.bincount(start, counts)[start])
+
+
+def label_numbers(survey: Trace, storey: Floats) -> Ints:
+    """One number for each label on each storey."""
+    assert survey.label is not None
+    pairs = np.column_stack([codes(survey.label)[1], storey])
+    return np.unique(pairs, axis=0, return_inverse=True)[1].ravel()

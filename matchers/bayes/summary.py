@@ -1,0 +1,102 @@
+"""From a belief over cells to one answer, and to what a scan there should have heard."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints, f32, fast_kernel
+from .grid import BLOCK
+from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap
+
+X, Y, RADIUS, STOREY, LABEL, MISFIT = range(6)  # the columns of an answer
+CONFIDENCE = 0.9
+_SAMPLES = 16
+_RINGS = 64
+
+
+class Cells(NamedTuple):
+    """The first four are (cells,), and `building` is (storeys,)."""
+
+    x: Floats
+    y: Floats
+    storey: Ints
+    label: Ints
+    building: Ints
+    labels: int
+    spacing_m: float
+
+
+@fast_kernel
+def summarise(cells: Cells, belief: Floats, answer: Floats) -> None:
+    """The likeliest storey and label, and the point with the least expected error in metres."""
+    by_storey, by_label = np.zeros(len(cells.building)), np.zeros(cells.labels)
+    likely, count = np.empty(len(belief), np.int64), 0
+    for cell in range(len(belief)):
+        likely[count] = cell
+        count += belief[cell] > 0.01 / len(belief)
+    storey, label = cells.storey[likely[0]], cells.label[likely[0]]
+    for cell in likely[:count]:
+        by_storey[cells.storey[cell]] += belief[cell]
+        if by_storey[cells.storey[cell]] > by_storey[storey]:
+            storey = cells.storey[cell]
+    kept, size = np.empty((3, count), np.float32), 0
+    xs, ys, shares = kept[0], kept[1], kept[2]
+    for cell in likely[:count]:
+        if cells.storey[cell] == storey:
+            by_label[cells.label[cell]] += belief[cell]
+            if by_label[cells.label[cell]] > by_label[label]:
+                label = cells.label[cell]
+        # Two buildings may each have an origin of their own.
+        if cells.building[cells.storey[cell]] == cells.building[storey]:
+            xs[size], ys[size], shares[size] = cells.x[cell], cells.y[cell], belief[cell]
+            size += 1
+    # Weiszfeld's iteration, from the mean to the geometric median.
+    x = y = f32(0)
+    for turn in range(6):
+        blur = f32(1e12 if turn == 0 else cells.spacing_m**2 + 1e-6)
+        east = north = total = f32(0)
+        for i in range(size):
+            weight = shares[i] / np.sqrt((xs[i] - x) ** 2 + (ys[i] - y) ** 2 + blur)
+            east, north, total = east + weight * xs[i], north + weight * ys[i], total + weight
+        x, y = east / total, north / total
+    mean_m = total = f32(0)
+    for i in range(size):
+        xs[i] = np.sqrt((xs[i] - x) ** 2 + (ys[i] - y) ** 2)
+        mean_m, total = mean_m + shares[i] * xs[i], total + shares[i]
+    # Markov's inequality puts the radius within ten times the mean distance.
+    ring_m, rings = mean_m / total / (1 - CONFIDENCE) / _RINGS + 1e-9, np.zeros(_RINGS + 1)
+    for i in range(size):
+        rings[int(min(xs[i] / ring_m, _RINGS))] += shares[i] / total
+    ring, left = 0, CONFIDENCE
+    while rings[ring] < left and ring < _RINGS:
+        ring, left = ring + 1, left - rings[ring]
+    answer[RADIUS] = math.hypot(
+        (ring + left / max(rings[ring], left)) * ring_m, cells.spacing_m / 2
+    )
+    answer[X], answer[Y], answer[STOREY], answer[LABEL] = x, y, storey, label
+
+
+@fast_kernel
+def expect(radio: RadioMap, belief: Floats, expected: Floats) -> None:
+    """Fill `expected` (3, aps) with the map's MEAN, SHARPNESS and CHANCE, averaged over `belief`."""
+    sums = np.zeros((3, expected.shape[1]))
+    passed, taken = 0.0, 0
+    for cell in range(len(belief)):
+        passed += belief[cell]
+        copies = int(passed * _SAMPLES + 0.5) - taken
+        if copies > 0:
+            taken += copies
+            for ap, slot in enumerate(radio.slots[cell // BLOCK]):
+                if slot:
+                    chance = copies * radio.values[slot, CHANCE, cell % BLOCK]
+                    dbm = np.float64(radio.values[slot, MEAN, cell % BLOCK])
+                    spread = 1 / radio.values[slot, SHARPNESS, cell % BLOCK]
+                    sums[0, ap] += chance
+                    sums[1, ap] += chance * dbm
+                    sums[2, ap] += chance * (dbm * dbm + spread * spread)
+    for ap in range(expected.shape[1]):
+        chance = sums[0, ap]
+        dbm = sums[1, ap] / chance if chance else radio.weak_dbm
+        expected[SHARPNESS, ap] = 1 / math.sqrt(sums[2, ap] / chance - dbm * dbm) if chance else 0.2
+        expected[MEAN, ap], expected[CHANCE, ap] = dbm, chance / _SAMPLES

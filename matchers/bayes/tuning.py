@@ -1,0 +1,64 @@
+"""Choosing how far to trust a scan, by locating scans of places that were left out of the map."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .arrays import Floats
+from .atlas import Atlas, Workings
+from .locator import Locator, Tuning
+from .radio_map import assemble
+from .summary import CONFIDENCE, MISFIT, RADIUS, X, Y
+
+_FOLDS, _ENOUGH_PLACES, _FEWEST_PLACES, _SCANS = 5, 250, 10, 500
+_Fold = tuple[Atlas, Floats, Floats]  # an atlas, scans that it has not seen, and their x and y
+
+
+def tune(atlas: Atlas, workings: Workings | None) -> Tuning:
+    if workings is None or len(workings.places.at) < _FEWEST_PLACES:
+        return Tuning()
+    folds, usual = _folds(atlas, workings), Tuning()
+    trials: dict[Tuning, tuple[Floats, Floats]] = {}
+
+    def cost(tuning: Tuning) -> float:
+        if tuning not in trials:
+            trials[tuning] = _trial(folds, tuning)
+        # The error is noisy and changes little, so only a clear gain moves a value far.
+        away = np.log(np.divide(tuning[:2], usual[:2]))
+        return float(trials[tuning][0].mean() * (1 + 0.02 * away @ away))
+
+    best = min((usual._replace(temper=temper) for temper in (0.45, 0.65, 0.9)), key=cost)
+    best = min((best._replace(heard=heard) for heard in (0.45, 0.7, 1.0)), key=cost)
+    errors_m, answers = trials[best]
+    return best._replace(
+        radius_scale=float(np.quantile(errors_m / answers[:, RADIUS], CONFIDENCE)),
+        worst_misfit=max(usual.worst_misfit, float(np.quantile(answers[:, MISFIT], 0.998))),
+    )
+
+
+def _folds(atlas: Atlas, workings: Workings) -> list[_Fold]:
+    mapper, places, place, rssi_dbm = workings
+    random = np.random.default_rng(0)
+    fold = random.permutation(len(places.at)) % _FOLDS
+    used = min(_FOLDS, -(-_ENOUGH_PLACES * _FOLDS // len(fold)))
+    grid = len(atlas.links)
+    folds = []
+    for number in range(used):
+        patches = mapper.from_only(np.flatnonzero(fold != number))
+        radio = assemble(patches, grid, atlas.twins, atlas.radio.weak_dbm)
+        rows = random.permutation(np.flatnonzero(fold[place] == number))[: _SCANS // used]
+        truth = places.at[place[rows], :2] - atlas.origin
+        folds.append((replace(atlas, radio=radio, prior=atlas.prior[:grid]), rssi_dbm[rows], truth))
+    return folds
+
+
+def _trial(folds: list[_Fold], tuning: Tuning) -> tuple[Floats, Floats]:
+    """The error in metres and the answer for each scan."""
+    parts = []
+    for atlas, scans, _ in folds:
+        locator, answers = Locator(atlas, tuning), np.empty((len(scans), MISFIT + 1))
+        for rssi_dbm, answer in zip(scans, answers, strict=True):
+            locator.alone(rssi_dbm, answer)
+        parts.append(answers)
+    answers, truth = np.vstack(parts), np.vstack([truth for _, _, truth in folds])
+    return np.hypot(*(answers[:, [X, Y]] - truth).T), answers
