@@ -29,12 +29,15 @@ class Bayes(TrackingMatcher):
         self.top_speed_mps = top_speed_mps
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
-        self.ap_ids = survey.ap_ids
+        # In the order of their ids, so that rounding does not depend on the order of columns.
+        self.order = np.argsort(survey.ap_ids)
+        self.ap_ids = tuple(survey.ap_ids[column] for column in self.order)
+        survey = survey.replace(ap_ids=self.ap_ids, rssi_dbm=survey.rssi_dbm.take(self.order, 1))
         self.atlas, workings = chart(survey.take(survey.heard_any()), floorplan)
         self.tuning = tune(self.atlas, workings)
 
     def locate_independent(self, scans: Scans) -> Estimates:
-        answers, rssi_dbm = np.empty((len(scans), MISFIT + 1)), np.ascontiguousarray(scans.rssi_dbm)
+        answers, rssi_dbm = np.empty((len(scans), MISFIT + 1)), scans.rssi_dbm.take(self.order, 1)
 
         def fill(rows: slice) -> None:
             locator = Locator(self.atlas, self.tuning)
@@ -51,7 +54,7 @@ class Bayes(TrackingMatcher):
                 health=Health(Belief.fresh(len(self.ap_ids), K["doubt"], K["remembered"])),
             )
         locator = Locator(self.atlas, self.tuning, self.top_speed_mps)
-        answers, rssi_dbm = np.empty((len(scans), MISFIT + 1)), np.ascontiguousarray(scans.rssi_dbm)
+        answers, rssi_dbm = np.empty((len(scans), MISFIT + 1)), scans.rssi_dbm.take(self.order, 1)
         for row, answer in enumerate(answers):
             time_s, step = (
                 math.nan if scans.time_s is None else float(scans.time_s[row]),
