@@ -1,3 +1,8 @@
+from .audit import Inspection as Inspection
+from .audit import inspect as inspect
+from .checks import Finding as Finding
+from .checks import Overlap as Overlap
+from .checks import overlap as overlap
 from .estimates import Estimates as Estimates
 from .find3 import Find3Scan as Find3Scan
 from .find3 import find3_trace as find3_trace

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiosim.common.files import PathLike
+from radiosim.traces.display import count
 from radiosim.traces.table import Rows, Table
 from radiosim.traces.trace import Trace
 
@@ -17,7 +18,7 @@ _NUMBERS = ("x", "y", "floor", "radius_m")
 _TEXTS = ("label", "building", "reason")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Estimates(Table):
     """One row per scan; every column is (scans,) or None.
 
@@ -63,6 +64,10 @@ class Estimates(Table):
         reasons = np.full(len(self), "", object) if self.reason is None else self.reason.copy()
         reasons[unknown] = reason
         return self.replace(**blanked | {"reason": reasons})
+
+    def summary(self) -> str:
+        """What the table holds, in one line."""
+        return f"{count(len(self), 'scan')}, {np.count_nonzero(self.answered):,} answered"
 
     def to_frame(self) -> "pl.DataFrame":
         """A polars frame of `x, y, floor, label, radius_m, reason`, and `building` if known."""

@@ -3,6 +3,7 @@
 import json
 import re
 import reprlib
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,7 +23,7 @@ MAX_NAME_LENGTH = 200
 
 # FIND3 takes any sensor, such as a thermometer; only these give RSSI.
 _RADIOS = ("wifi", "bluetooth", "ble")
-_BETWEEN_SCANS = re.compile(r"[\s,\[\]]*")
+_BETWEEN_SCANS = re.compile(r"(?:[\s,\[\]]+|(?://|```).*)*+")
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def _name(key: str, value: Any) -> str:
     if not isinstance(text, str) or len(text) > MAX_NAME_LENGTH:
         raise _wrong(f'"{key}"', f"text of at most {MAX_NAME_LENGTH} characters", value)
     # JSON can spell half of a surrogate pair, which no file or database can then store.
-    return text.strip().encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", text.strip().encode(errors="replace").decode())
 
 
 def _wrong(what: str, expected: str, found: Any) -> InputError:

@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiosim.common.errors import InputError
+from radiosim.traces.display import count
+from radiosim.traces.quoting import printable
 
 _SEPARATORS = re.compile(r"[:\-._ ]")
 _TWELVE_HEX = re.compile(r"[0-9a-f]{12}")
 _MOST_NAMED = 5
+_LONGEST_NAMED = 60
 
 
 def bssid(ap_id: str) -> str | None:
@@ -48,7 +51,8 @@ def ap_columns(wanted: Sequence[str], found: Sequence[str]) -> NDArray[np.intp]:
 def some(names: Sequence[str]) -> str:
     """The first few `names`, for a message."""
     rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    shown = (printable(name[:_LONGEST_NAMED]) for name in names[:_MOST_NAMED])
+    return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,9 @@ class ApMatch:
             (self.absent, "of the survey absent from the scans, counted as unheard"),
             (self.new, "not in the survey, ignored"),
         )
-        return [f"{len(ids):,} access point(s) {what}: {some(ids)}" for ids, what in cases if ids]
+        return [
+            f"{count(len(ids), 'access point')} {what}: {some(ids)}" for ids, what in cases if ids
+        ]
 
 
 def match_aps(survey_ids: Sequence[str], scan_ids: Sequence[str]) -> ApMatch:

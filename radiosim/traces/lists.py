@@ -12,7 +12,7 @@ from radiosim.common.errors import InputError
 from radiosim.common.files import find
 from radiosim.traces import names
 from radiosim.traces.ids import some
-from radiosim.traces.positions import METRES
+from radiosim.traces.positions import read_length
 from radiosim.traces.sources import frame_sheet, open_table
 
 
@@ -56,7 +56,7 @@ def read_table(
             raise InputError(f"{sheet.source}: needs a column {name!r}; {has}")
         for column in found:
             if name in numbers:
-                table[name] = sheet.numbers(column) * METRES.get(names.unit(column) or "m", 1.0)
+                table[name] = read_length(sheet, column)
             else:
                 table[name] = sheet.texts(column)
             if name not in optional:

@@ -48,9 +48,9 @@ _SAME_UNIT = {"feet": "ft", "meters": "m", "metres": "m", "deg": "degrees", "°"
 _OTHER = re.compile(
     r"(geo)?(mag|magn|magnet|magnetic|magneticfield|magnetometer|acc|accel|acceleration"
     r"|accelerometer|gyr|gyro|gyroscope|gravity|ori|orientation|rot|rotation|pos|coord|gps)"
-    r"([xyz]|lat|lon|lng|alt)?(ut)?|[mbag]?[xyz]|pitch|roll|yaw|azimuth|bearing|angle|compass"
+    r"([xyz123]|lat|lon|lng|alt)?(u?t|µt|μt)?|[mbag]?[xyz]|pitch|roll|yaw|azimuth|bearing|angle|compass"
     r"|temp[cf]?|temperature.*|humidity.*|pressure.*|battery.*|altitude|alt|elevation|height|depth"
-    r"|noise.*|snr|sinr|rsr[pq]|txpower|power|gain|offset|error|speed|accuracy|quality|channel"
+    r"|.*noise.*|snr|sinr|rsr[pq]|txpower|power|gain|offset|error|speed|accuracy|quality|channel"
     r"|freq|frequency.*|(mean|avg|average|median|min|max|std)(rssi?)?|rssi?(mean|avg|min|max|std)"
     r"|id|index|unnamed\d*|row|count|user(id)?|notes?|comments?|remarks?|description|name"
     r"|spaceid|sceneid|relativeposition|sampletimes|"
@@ -76,7 +76,10 @@ def plain(name: str) -> str:
 
 def usual_role(name: str) -> tuple[str, int] | None:
     """The role that a column so named usually has, and its rank among that role's names."""
-    return None if name.startswith(AP_PREFIX) else _ROLES.get(plain(name))
+    # A bare "step" is a counter more often than a length.
+    if name.startswith(AP_PREFIX) or name.lower() == "step":
+        return None
+    return _ROLES.get(plain(name))
 
 
 @lru_cache(_CACHED)
@@ -95,7 +98,7 @@ def names_ap(name: str) -> bool:
 
 def family(name: str) -> str:
     """What numbered names such as `sensor10` and `sensor21` share."""
-    return _DIGITS.sub("#", plain(name))
+    return _DIGITS.sub("#", name.casefold())
 
 
 def ap_id_of(name: str) -> str:

@@ -15,8 +15,8 @@ MAX_COORDINATE_M = 1e9
 MAX_FLOOR = 1000
 
 _Numbers = NDArray[np.float64]
-# No site is as wide as this in degrees (20 km), and no survey as narrow in metres.
-_SITE_DEG = 0.2
+# No site is as wide as this in degrees (10 km), and no survey as narrow in metres.
+_SITE_DEG = 0.1
 _ZONE_MARGIN_DEG = 0.02
 _WGS84_RADIUS_M = 6_378_137.0
 _WGS84_FLATTENING = 1 / 298.257223563
@@ -60,7 +60,7 @@ def _infer_units(sheet: Sheet, x_name: str, x: _Numbers, y: _Numbers) -> str:
         if max(-south, north) > 90:
             return "m"
         doubt = f"span {span:.3g}, too much for one site in degrees"
-    elif 0 < span < _SITE_DEG / 10 and len(np.unique(x + 1j * y)) > 2:
+    elif 0 < span < _SITE_DEG:
         doubt = f"span only {span:.3g}, so they look like degrees"
     else:
         return "m"
@@ -101,6 +101,11 @@ def utm(longitude_deg: _Numbers, latitude_deg: _Numbers, zone: int) -> tuple[_Nu
     plane = sphere + sum(term * np.sin(2 * order * sphere) for order, term in enumerate(terms, 1))
     plane *= 0.9996 * _WGS84_RADIUS_M / (1 + n) * (1 + n**2 / 4)
     return 500_000 + plane.imag, plane.real.copy()
+
+
+def read_length(sheet: Sheet, name: str) -> _Numbers:
+    """A column in metres, converted from any unit in its name."""
+    return sheet.numbers(name) * METRES.get(names.unit(name) or "m", 1.0)
 
 
 def read_floor(sheet: Sheet, name: str) -> _Numbers:

@@ -4,8 +4,9 @@ A leading apostrophe marks a cell as text, as it does in spreadsheets.
 """
 
 import re
+import unicodedata
 
-MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
+MISSING_WORDS = frozenset(("na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"))
 
 _AT_RISK = re.compile(
     rf"'*([=+\-@\s].*|.*\s|{'|'.join(map(re.escape, MISSING_WORDS))})", re.IGNORECASE | re.DOTALL
@@ -20,7 +21,17 @@ def protect(text: str) -> str:
 
 def restore(cell: str) -> str:
     """The text that a cell means: the inverse of `protect`, and "" for a missing value."""
-    if cell.startswith("'") and _AT_RISK.fullmatch(cell, 1):
+    cell = cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+    if cell[:1] == "'" and _AT_RISK.fullmatch(cell, 1):
         return cell[1:]
     cell = cell.strip()
     return "" if cell.lower() in MISSING_WORDS else cell
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a terminal does not obey them."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )

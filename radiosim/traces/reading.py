@@ -3,33 +3,36 @@
 import logging
 import os
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from radiosim.common.documents import Document
-from radiosim.common.errors import InputError, choices
+from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike, find
 from radiosim.traces import names
 from radiosim.traces.find3 import read_find3
 from radiosim.traces.ids import some
 from radiosim.traces.long import gather
 from radiosim.traces.options import ReadOptions
-from radiosim.traces.positions import read_floor, read_xy
+from radiosim.traces.positions import read_floor, read_length, read_xy
+from radiosim.traces.quoting import printable
+from radiosim.traces.roles import Roles, assign_roles, expected_type
+from radiosim.traces.rssi import merge_spellings, read_rssi
 from radiosim.traces.scans import Readings
 from radiosim.traces.sheet import Sheet
 from radiosim.traces.sources import frame_sheet, open_table
 from radiosim.traces.times import read_times
 from radiosim.traces.trace import Trace
-from radiosim.traces.wide import ap_columns_of, matching, merge_spellings, read_rssi
 
-TraceSource = PathLike | Readings | Any  # or a polars or pandas frame, or a dict of columns
+TraceSource: TypeAlias = PathLike | Readings | Any  # or a data frame, or a dict of columns
 ACCESS_POINT = "access point"
 IGNORED = "ignored"
+EMPTY = "empty"
 
-_LONG_ROLES = ("ap", "rssi", "scan")
+_Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,6 @@ def read_trace(source: TraceSource, options: ReadOptions | None = None, **more: 
     return account.trace
 
 
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that a terminal does not obey them."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def read_account(source: TraceSource, options: ReadOptions | None = None, **more: Any) -> Account:
     """`read_trace`, with the account in place of the log."""
     if isinstance(source, Readings):
@@ -71,139 +69,71 @@ def read_account(source: TraceSource, options: ReadOptions | None = None, **more
     options = options or ReadOptions.model_construct()
     if not isinstance(source, str | os.PathLike):
         return _interpret(frame_sheet(source), options)
-    named = {name.casefold(): role for role, name in options.columns.items() if name}
-
-    def expected(name: str) -> type[pl.DataType] | None:
-        role = named.get(name.casefold()) or (names.usual_role(name) or [None])[0]
-        if role in names.TEXT_ROLES:
-            return pl.String
-        return pl.Float64 if role else pl.Float32 if names.names_ap(name) else None
-
     path = find(source)
-    sheet = open_table(path, expected, options.sheet)
+    sheet = open_table(path, partial(expected_type, options=options), options.sheet)
     if isinstance(sheet, Sheet):
         return _interpret(sheet, options)
-    roles = {"t": "time_s", "d": "device", "l": "label", "s": "FIND3 readings"}
-    return Account(str(path), read_find3(sheet, str(path)), roles, [])
+    roles = {"t": "time_s", "d": "device", "l": "label", "s": "readings"}
+    return Account(str(path), read_find3(sheet, str(path)), roles, ["read as FIND3 scans"])
 
 
 def _interpret(sheet: Sheet, options: ReadOptions) -> Account:
-    header = sheet.frame.columns
-    stated_aps = matching(header, options.aps, sheet.source)
-    taken = {*matching(header, options.ignore, sheet.source), *stated_aps}
-    roles = _roles(sheet, [name for name in header if name not in taken], options)
-    is_long = "ap" in roles
-    our_layout = tuple(header[: len(names.ALWAYS_WRITTEN)]) == names.ALWAYS_WRITTEN
-    taken |= set(roles.values())
-    free = [name for name in header if name not in taken]
-    aps = [] if is_long else stated_aps or ap_columns_of(sheet, free, our_layout)
-    if not sheet.has_header:
-        roles |= _unnamed_label(sheet, [name for name in free if name not in aps], roles)
-    if not sheet.exact and (blank := sheet.blank_rows()).any():
-        # In a table of nothing but readings, a row of empty cells is a scan that heard nothing.
-        if any(sheet.frame[name].count() for name in set(header) - set(aps)):
-            sheet = sheet.filter(~blank)
-    if not sheet.frame.height and not our_layout:
+    roles = assign_roles(sheet, options)
+    became = dict.fromkeys(sheet.frame.columns, IGNORED) | dict.fromkeys(roles.aps, ACCESS_POINT)
+    became |= {name: role for role, name in roles.columns.items()}
+    filled = {
+        name for name, role in became.items() if role != ACCESS_POINT and sheet.frame[name].count()
+    }
+    # In a table of nothing but readings, a row of empty cells is a scan that heard nothing.
+    if filled and not sheet.exact and (blank := sheet.blank_rows()).any():
+        sheet = sheet.filter(~blank)
+    if not sheet.frame.height:
         raise InputError(f"{sheet.source}: has no scans")
-    if not aps and not is_long:
-        raise InputError(
-            f"{sheet.source}: no column holds RSSI in dBm, which is negative; the columns are "
-            f"{some(header)}. Name them with --aps, or for one reading per row with "
-            "--column ap=NAME --column rssi=NAME"
-        )
-    columns = _leading(sheet, roles, options)
-    rssi_dbm = read_rssi(sheet, aps or [roles["rssi"]], options, our_layout)
-    if is_long:
-        unnamed = (columns["ap"] == "") & ~np.isnan(rssi_dbm[:, 0])
-        sheet.refuse(roles["ap"], unnamed, "should name the access point of this reading")
-        trace = gather(sheet, columns, rssi_dbm[:, 0], options.scan_window_s)
-    else:
-        ap_ids, rssi_dbm = merge_spellings(sheet, aps, rssi_dbm)
-        if not sheet.has_header:
-            ap_ids = [f"ap{number + 1}" for number in range(len(aps))]
-            sheet.notes.append(f"no header row, so access points are ap1 to {ap_ids[-1]} in order")
-        trace = Trace(ap_ids=tuple(ap_ids), rssi_dbm=rssi_dbm, **columns)
-    became = dict.fromkeys(header, IGNORED) | dict.fromkeys(aps, ACCESS_POINT)
-    became |= {name: role for role, name in roles.items()}
-    for name in free:
-        if (
-            became[name] == IGNORED
-            and name.startswith("unnamed ")
-            and not sheet.frame[name].count()
-        ):
-            del became[name]
+    present = {role: name for role, name in roles.columns.items() if name in filled or role == "ap"}
+    columns = _leading(sheet, roles, present, options)
+    trace = (_wide if roles.aps else _long)(sheet, roles, columns, options)
+    became = {
+        name: role if role == ACCESS_POINT or name in filled else EMPTY
+        for name, role in became.items()
+    }
     return Account(sheet.source, trace, became, sheet.notes)
 
 
-def _roles(sheet: Sheet, header: list[str], options: ReadOptions) -> dict[str, str]:
-    """The column of each role: the one the user names, else the one most usually so used."""
-    roles: dict[str, str] = {}
-    for role, wanted in options.columns.items():
-        if wanted is not None:
-            found = [name for name in header if name.casefold() == wanted.casefold()]
-            if not found:
-                raise InputError(
-                    f"{sheet.source}: has no column {wanted!r}; {choices(wanted, header)}"
-                )
-            roles[role] = wanted if wanted in found else found[0]
-    stated = set(roles.values())
-    ranked = sorted(
-        (usual, name not in names.LEADING, name)
-        for name in header
-        if name not in stated and (usual := names.usual_role(name))
-    )
-    for (role, _), _, name in ranked:
-        if role not in options.columns:
-            roles.setdefault(role, name)
-    level = next((name for name in header if names.plain(name) == "level"), None)
-    if level and "ap" in roles and "rssi" not in roles:
-        # Android calls RSSI "level".
-        roles = {role: name for role, name in roles.items() if name != level} | {"rssi": level}
-    if "ap" not in roles or "rssi" not in roles:
-        if any(options.columns.get(role) for role in _LONG_ROLES):
-            raise InputError(f"{sheet.source}: a long table needs both an ap and an rssi column")
-        roles = {role: name for role, name in roles.items() if role not in _LONG_ROLES}
-    if ("x" in roles) != ("y" in roles):
-        has, lacks = ("x", "y") if "x" in roles else ("y", "x")
-        raise InputError(
-            f"{sheet.source}: {roles[has]!r} is {has}, but no column is {lacks}; name it with "
-            f"--column {lacks}=NAME, or leave positions out with --column {has}="
-        )
-    return roles
+def _wide(sheet: Sheet, roles: Roles, columns: _Columns, options: ReadOptions) -> Trace:
+    rssi_dbm = read_rssi(sheet, roles.aps, options.unheard, roles.our_layout)
+    ap_ids, rssi_dbm = merge_spellings(sheet, roles.aps, rssi_dbm)
+    if not sheet.has_header:
+        ap_ids = [f"ap{number + 1}" for number in range(len(ap_ids))]
+        sheet.notes.append(f"no header row, so access points are ap1 to {ap_ids[-1]} in order")
+    return Trace(ap_ids=tuple(ap_ids), rssi_dbm=rssi_dbm, **columns)
 
 
-def _unnamed_label(sheet: Sheet, others: list[str], roles: dict[str, str]) -> dict[str, str]:
-    """With no header, one column that is not RSSI is the label. More would be a guess."""
-    if roles or not others:
-        return {}
-    if len(others) > 1:
-        raise InputError(
-            f"{sheet.source}: has no header row, and columns {some(others)} are not RSSI; add a "
-            f"header, or name them by number, as in --column x={others[0]} --column y={others[1]}"
-        )
-    sheet.notes.append(f"column {others[0]} read as the label")
-    return {"label": others[0]}
+def _long(sheet: Sheet, roles: Roles, columns: _Columns, options: ReadOptions) -> Trace:
+    rssi_dbm = read_rssi(sheet, [roles.columns["rssi"]], options.unheard, False)[:, 0]
+    unnamed = (columns["ap"] == "") & ~np.isnan(rssi_dbm)
+    sheet.refuse(roles.columns["ap"], unnamed, "should name the access point of this reading")
+    return gather(sheet, columns, rssi_dbm, options.scan_window_s)
 
 
-def _leading(sheet: Sheet, roles: dict[str, str], options: ReadOptions) -> dict[str, NDArray[Any]]:
-    """The columns other than readings, by role. One that is wholly empty is left out."""
-    filled = {role: name for role, name in roles.items() if sheet.frame.get_column(name).count()}
-    columns: dict[str, NDArray[Any]] = {}
-    if "x" in filled or "y" in filled:
-        columns["x"], columns["y"] = read_xy(sheet, roles["x"], roles["y"], options)
-    for role, name in roles.items():
-        if role == "ap" or (role in filled and role in names.TEXT_ROLES):
+def _leading(sheet: Sheet, roles: Roles, present: dict[str, str], options: ReadOptions) -> _Columns:
+    """The columns other than readings, by role. One that holds no value is left out."""
+    columns: _Columns = {}
+    if "x" in present or "y" in present:
+        columns["x"], columns["y"] = read_xy(sheet, roles.columns["x"], roles.columns["y"], options)
+    for role, name in present.items():
+        if role in names.TEXT_ROLES:
             columns[role] = sheet.texts(name)
-        elif role not in filled:
-            continue
         elif role == "time_s":
             columns[role] = read_times(sheet, name, options.time_format)
         elif role == "floor":
             columns[role] = read_floor(sheet, name)
-        elif role in ("step_m", "heading_deg"):
-            columns[role] = sheet.numbers(name)
+        elif role == "step_m":
+            columns[role] = read_length(sheet, name)
+        elif role == "heading_deg":
+            angles = sheet.numbers(name)
+            columns[role] = np.degrees(angles) if names.unit(name) == "rad" else angles
     return {
         role: column
         for role, column in columns.items()
-        if role == "ap" or (column.any() if column.dtype == object else not np.isnan(column).all())
+        if role == "ap" or (any(column) if column.dtype == object else not np.isnan(column).all())
     }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiosim.common.files import PathLike
+from radiosim.traces.display import count
 from radiosim.traces.ids import ap_columns
 from radiosim.traces.table import Table
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Readings(Table):
     """The columns that `Scans` and `Trace` share.
 
@@ -84,6 +85,13 @@ class Readings(Table):
             np.arange(len(self)) if self.sequence is None else np.flatnonzero(self.sequence == "")
         )
 
+    def summary(self) -> str:
+        """What the table holds, in one line."""
+        heard = 1 - np.isnan(self.rssi_dbm).mean() if self.rssi_dbm.size else 0
+        counts = f"{count(len(self), 'scan')} of {count(len(self.ap_ids), 'access point')}"
+        others = ", ".join(name for name in self.columns() if name != "rssi_dbm")
+        return f"{counts}, {heard:.0%} of readings heard" + (f"; with {others}" if others else "")
+
     def to_frame(self) -> "pl.DataFrame":
         """A polars frame with the columns of a trace file."""
         from radiosim.traces.writing import trace_frame
@@ -108,6 +116,6 @@ class Readings(Table):
         return super().concat([part.aligned(ap_ids) for part in parts])
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Scans(Readings):
     """What a matcher is asked to locate."""

@@ -1,5 +1,6 @@
 """`Sheet`: a table as it was found, and its columns as numbers or text."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -11,10 +12,20 @@ from radiosim.common.errors import InputError
 from radiosim.traces.quoting import MISSING_WORDS, restore
 
 _NO_NUMBER = (*MISSING_WORDS, "", "none", "nil", "-", "--", "?", ".", "-inf")
-_UNIT = r"\s*(dbm|db|°)$"
+_UNIT = r"\s*(dbm|db|°)\s*$"
 _GROUPED = r"^[-+]?\d{1,3}(%s\d{3})+(%s\d*)?$"
 _COMMA_IS_DECIMAL = r",(\d{1,2}|\d{4,})(e[-+]?\d+)?$|\.\d{3},|^[-+]?(0|\d{4,}),"
+_ONE_GROUP = r"^[-+]?[1-9]\d{0,2}%s\d{3}$"
 _COMMA_GROUPS = r",\d{3}[.,]"
+
+
+def column_names(header: list[str], source: str) -> list[str]:
+    """Names for a frame's columns. A column with no name gets one; none may be repeated."""
+    names = [name or f"unnamed {index + 1}" for index, name in enumerate(header)]
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise InputError(f"{source}: {count} columns are named {name!r}; rename or remove one")
+    return names
 
 
 @dataclass(frozen=True)
@@ -45,8 +56,8 @@ class Sheet:
     def blank_rows(self) -> NDArray[np.bool_]:
         """Which rows hold nothing at all."""
         blank = np.ones(self.frame.height, bool)
-        for column in self.frame:
-            if not column.null_count():
+        for column in map(self.frame.to_series, range(self.frame.width)):
+            if not column.has_nulls():
                 return np.zeros_like(blank)
             blank &= column.is_null().to_numpy()
             if not blank.any():
@@ -75,10 +86,14 @@ class Sheet:
         elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(f"{self.source}: column {name!r} holds {column.dtype}, not text")
         column = column.cast(pl.String)
-        distinct = column.unique().drop_nulls()
-        cells = distinct.to_list()
+        # Surveys repeat a text over many rows, so only the start of each run is looked up.
+        starts = np.flatnonzero(column[1:].ne_missing(column[:-1]).to_numpy()) + 1
+        starts = np.concatenate([[0], starts])[: len(column)]
+        runs = column.gather(starts).cast(pl.Categorical(pl.Categories.random()))
+        cells = runs.dtype.categories.to_series().to_list()  # type: ignore[attr-defined]
         meanings = np.array([*(map(restore, cells) if self.from_text else cells), ""], object)
-        return meanings[column.cast(pl.Enum(distinct)).to_physical().fill_null(len(cells))]
+        codes = runs.to_physical().fill_null(len(cells)).to_numpy()
+        return meanings[np.repeat(codes, np.diff(starts, append=len(column)))]
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column as finite numbers, with NaN where missing."""
@@ -108,25 +123,29 @@ class Sheet:
 
     def _tidy(self, name: str, distinct: pl.Series) -> pl.Series:
         """Numbers as people type them, in the one spelling that can be parsed."""
-        cells = distinct.str.to_lowercase().str.replace_all("[\u2212\u2013\u2014]", "-")
+        cells = (
+            distinct.str.normalize("NFKC")
+            .str.to_lowercase()
+            .str.replace_all("[\u2212\u2013\u2014]", "-")
+        )
         cells = cells.str.replace_all(rf"^[\s']+|\s+$|{_UNIT}", "")
         spaced = cells.str.contains(_GROUPED % (r"[\s'\u2019]", "[.,]"))
         cells = cells.str.replace_all(r"[\s'\u2019]", "").zip_with(spaced, cells)
-        with_comma = cells.str.contains(r"^[-+]?[\d.]*,[\d.,e+-]+$")
-        if not with_comma.any():
-            return cells
-        shown = cells.filter(with_comma)
-        if shown.str.contains(_COMMA_GROUPS).any():
+        commas = cells.filter(cells.str.contains(r"^[-+]?[\d.]*,[\d.,e+-]+$"))
+        if commas.str.contains(_COMMA_GROUPS).any():
             group, decimal = ",", "."
-        elif self.decimal_comma or shown.str.contains(_COMMA_IS_DECIMAL).any():
+        elif self.decimal_comma or commas.str.contains(_COMMA_IS_DECIMAL).any():
             group, decimal = ".", ","
+            if not commas.str.contains(".", literal=True).any():
+                self._refuse_mark(name, distinct.filter(cells.str.contains(_ONE_GROUP % "[.]")))
         else:
-            row = self.frame[name].cast(pl.String).is_in(distinct.filter(with_comma).implode())
-            problem = "could have a decimal or a thousands comma; save numbers with a decimal point"
-            raise self.error(name, row.arg_max() or 0, problem)
+            self._refuse_mark(name, distinct.filter(cells.str.contains(_ONE_GROUP % ",")))
+            return cells
         grouped = cells.str.contains(_GROUPED % (f"[{group}]", f"[{decimal}]"))
-        if group == "." and not shown.str.contains(".", literal=True).any():
-            # With no 1.234,5 in sight, 1.234 may be a decimal point among decimal commas.
-            grouped &= cells.str.count_matches(".", literal=True) > 1
         cells = cells.str.replace_all(group, "", literal=True).zip_with(grouped, cells)
         return cells.str.replace(decimal, ".", literal=True)
+
+    def _refuse_mark(self, name: str, doubtful: pl.Series) -> None:
+        rows = self.frame[name].cast(pl.String).is_in(doubtful.implode()).fill_null(False)
+        problem = "could have a decimal or a thousands mark; save numbers as in 1234.5"
+        self.refuse(name, rows.to_numpy(), problem)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,12 @@ import polars as pl
 from radiosim.common.errors import InputError
 from radiosim.common.text import decode
 from radiosim.traces import limits, names
-from radiosim.traces.delimited import Expected, column_names, parse_delimited
-from radiosim.traces.sheet import Sheet
+from radiosim.traces.delimited import Expected, parse_delimited
+from radiosim.traces.sheet import Sheet, column_names
 
 _UNPACK_STEP = 2**20
 _UNPACKED_AT_ONCE = 2**28
+_JSON = re.compile(r'(\s*(//|```).*\n)?[\s\[]*\{\s*"')
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -55,8 +57,9 @@ def open_table(path: Path, expected: Expected, sheet: str | None = None) -> Shee
 
         return parse_delimited(sheet_text(data, source, sheet), source, expected)
     text = decode(data, source)
-    if text[:100].lstrip("[ \t\r\n").startswith("{"):
+    if _JSON.match(text[:1000]):
         return text
+    del data  # A large file is then held twice at most.
     data = text.encode(errors="replace")
     del text
     return parse_delimited(data, source, expected)

@@ -2,10 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from radiosim.traces.display import html_table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SHOWN_ROWS = 8
 
 Rows = slice | Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
 
@@ -22,7 +29,7 @@ def missing_like(column: NDArray[Any], rows: int) -> NDArray[Any]:
     )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Table:
     """Every field that holds an array is a column; an absent column is None."""
 
@@ -55,6 +62,21 @@ class Table:
             for name, sample in samples.items()
         }
         return parts[0].replace(**joined)
+
+    def summary(self) -> str:
+        """What the table holds, in one line."""
+        raise NotImplementedError
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A polars frame with the columns of the table's file."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.summary()}>"
+
+    def _repr_html_(self) -> str:
+        first = self.take(slice(0, _SHOWN_ROWS)).to_frame()
+        return html_table(f"{type(self).__name__}: {self.summary()}", first)
 
     def _conform(self, rows: int, numbers: Sequence[str], texts: Sequence[str]) -> None:
         """Give the named columns their dtype, and check that each has `rows` rows."""

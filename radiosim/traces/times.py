@@ -10,6 +10,8 @@ from radiosim.traces.sheet import Sheet
 _PER_SECOND = {"s": 1.0, "sec": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # As seconds since 1970 this is the year 5138; as milliseconds, 1973.
 _LARGEST_EPOCH_S = 1e11
+_SERIAL_DAYS = (36_526, 73_051)  # the years 2000 to 2100, as spreadsheets count
+_SERIAL_DAY_OF_1970 = 25_569
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p", "")
 _DATES = ("%Y-%m-%d", "%d-%m-%y", "%m-%d-%y", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%b-%d-%Y")
 _ISO = "%Y-%m-%d %H:%M:%S%.f%#z"
@@ -27,12 +29,14 @@ def read_times(sheet: Sheet, name: str, time_format: str | None) -> NDArray[np.f
     if column.dtype.is_temporal():
         return _seconds(column)
     if not time_format and not sheet.try_numbers(name)[1].any():
-        values = sheet.numbers(name)
-        largest = np.fmax.reduce(values, initial=0)
-        per = _PER_SECOND.get(names.unit(name) or "") or per_second(largest)
-        return values if per == 1 else values / per
+        return _in_seconds(sheet, name, sheet.numbers(name))
+    date = next((other for other in sheet.frame.columns if names.plain(other) == "date"), name)
     texts = pl.Series(sheet.texts(name).tolist(), dtype=pl.String)
     given = (texts != "").to_numpy()
+    if date != name and not time_format and texts.str.contains(r"^\d\d?:").any():
+        days = pl.Series(sheet.texts(date).tolist(), dtype=pl.String)
+        texts = (days.str.strip_suffix(" 00:00:00") + " " + texts).str.strip_chars()
+        sheet.notes.append(f"times take their day from {date!r}")
     readings = [_parse(texts, time_format)] if time_format else _every_reading(texts, given)
     failures = [given & np.isnan(seconds) for seconds in readings]
     whole = [
@@ -50,6 +54,18 @@ def read_times(sheet: Sheet, name: str, time_format: str | None) -> NDArray[np.f
     return whole[0]
 
 
+def _in_seconds(sheet: Sheet, name: str, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    if per := _PER_SECOND.get(names.unit(name) or ""):
+        return values if per == 1 else values / per
+    known = values[~np.isnan(values)]
+    in_range = len(known) > 1 and _SERIAL_DAYS[0] < known.min() < known.max() < _SERIAL_DAYS[1]
+    # As seconds, such scans would be under 10 ms apart.
+    if in_range and np.median(np.diff(np.unique(known))) < 0.01:
+        sheet.notes.append(f"{name!r} read as a spreadsheet's count of days")
+        return np.round((values - _SERIAL_DAY_OF_1970) * 86_400, 3)
+    return values / per_second(known.max(initial=0))
+
+
 def _every_reading(texts: pl.Series, given: NDArray[np.bool_]) -> list[NDArray[np.float64]]:
     """The times under each usual format that fits the first of them."""
     texts = (
@@ -61,7 +77,7 @@ def _every_reading(texts: pl.Series, given: NDArray[np.bool_]) -> list[NDArray[n
     )
     first = texts.slice(int(given.argmax()), 1)
     year_first = bool(first.str.contains(r"^\d{4}").item())
-    short_year = bool(first.str.contains(r"^\w+-\w+-\d\d\b").item())
+    short_year = not year_first and bool(first.str.contains(r"^\w+-\w+-\d\d\b").item())
     dates = [d for d in _DATES if (d[1] == "Y", d[-1] == "y") == (year_first, short_year)]
     readings = []
     for date in dates:

@@ -9,7 +9,7 @@ from radiosim.common.errors import InputError
 from radiosim.traces.scans import Readings, Scans
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Trace(Readings):
     """One row per scan. `x` and `y` are metres; `floor` is a whole number held as a float."""
 

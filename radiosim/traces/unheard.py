@@ -1,5 +1,7 @@
 """Which number, if any, a file uses for "not heard"."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,61 +10,58 @@ from radiosim.common.errors import InputError
 WEAKEST_DBM = -150.0
 STRONGEST_DBM = 30.0
 
-# Markers that could also be readings. The weakest value in the file is a suspect too.
+# Markers that could also be readings. The weakest value in a file is a suspect too.
 _SUSPECTS = (0.0, -100.0, -110.0)
 _NO_MARKER_ABOVE_DBM = -95.0
 _NEAR_DB = 3
-_SAMPLE_CELLS = 200_000
+_SAMPLE_CELLS = 100_000
+_COMMON = 0.05
 
 
-def impossible(values: NDArray[np.floating]) -> NDArray[np.bool_]:
+def impossible(values: Any) -> Any:
     """Which values no receiver reports as a reading."""
     return (values <= WEAKEST_DBM) | (values > STRONGEST_DBM)
 
 
+def extremes(rssi_dbm: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The least and the greatest value; NaN if there is none."""
+    return np.array([end.reduce(rssi_dbm, axis=None, initial=np.nan) for end in (np.fmin, np.fmax)])
+
+
 def infer_marker(
-    rssi_dbm: NDArray[np.float32], extremes: NDArray[np.float32], source: str, our_layout: bool
+    rssi_dbm: NDArray[np.float32], ends: NDArray[np.float32], source: str, our_layout: bool
 ) -> float | None:
-    """The one number that means "not heard", given the `extremes` of each column.
+    """The one number that means "not heard", given the table's `extremes`.
 
     A value that no receiver reports is a marker. One that could be a reading is a marker when it
-    is far more common than the values beside it, and a reading when it is not.
+    is far more common than the values beside it. In `our_layout`, blanks show that none is used.
     """
-    values, counts = np.unique(
-        extremes[impossible(extremes) & np.isfinite(extremes)], return_counts=True
-    )
-    certain = [float(values[counts.argmax()])] if len(values) else []
-    weakest = float(np.fmin.reduce(extremes, axis=None, initial=np.inf))
-    strongest = float(np.fmax.reduce(extremes, axis=None, initial=-np.inf))
+    weakest, strongest = ends.tolist()
+    sample = rssi_dbm[:: rssi_dbm.size // _SAMPLE_CELLS + 1]
+    found = _impossible_marker(sample, ends)
     suspects = {*_SUSPECTS, *([weakest] if WEAKEST_DBM < weakest <= _NO_MARKER_ABOVE_DBM else [])}
     suspects = {value for value in suspects if weakest <= value <= strongest}
-    if not suspects:
-        return certain[0] if certain else None
-    sample = rssi_dbm[:: rssi_dbm.size // _SAMPLE_CELLS + 1]
-    has_blanks = bool(np.isnan(sample).any())
-    if our_layout and has_blanks and not certain:
+    has_blanks = bool(suspects) and bool(np.isnan(rssi_dbm.min()))
+    if our_layout and has_blanks and not found:
         return None
-    heard = sample[(sample > WEAKEST_DBM) & (sample <= STRONGEST_DBM)]
-    spoken_for = bool(certain) or has_blanks
-    likely, doubtful = [], []
+    already_spelled = bool(found) or has_blanks
+    heard = sample[(sample > WEAKEST_DBM) & (sample <= STRONGEST_DBM)] if suspects else sample
+    doubtful = []
     for value in sorted(suspects):
-        count = np.count_nonzero(heard == value)
-        beside = (np.count_nonzero(np.abs(heard - value) <= _NEAR_DB) - count) / _NEAR_DB
-        # Counting noise alone makes a rare reading a few times as common as its neighbours.
+        count = np.count_nonzero(heard == value) or int(value in (weakest, strongest))
+        beside = max(np.count_nonzero(np.abs(heard - value) <= _NEAR_DB) - count, 0) / _NEAR_DB
+        # By chance alone, a rare reading can be a few times as common as its neighbours.
         excess = count / (beside + 1)
-        common = count >= 0.05 * len(heard) and count >= 5
-        if value not in _SUSPECTS and (spoken_for or not common or excess < 20):
-            continue
-        if value == 0 and count and not beside and not certain and not our_layout:
-            likely.append(value)
-        elif spoken_for:
-            if common and excess > 10:
-                likely.append(value)
-        elif excess > 6 or (count and not beside and not our_layout):
-            likely.append(value)
-        elif excess > 3 and count >= 20:
-            doubtful.append(value)
-    found = certain + likely
+        common = count >= max(_COMMON * len(heard), 5)
+        alone = count > 0 and not beside and not our_layout
+        if value not in _SUSPECTS:
+            marker = not already_spelled and common and excess > 20
+        elif already_spelled:
+            marker = (common and excess > 10) or (value == 0 == strongest and alone)
+        else:
+            marker = excess > 6 or alone or (value == 0 and count > 0 and not beside)
+            doubtful += [value] if not marker and excess > 3 and count >= 20 else []
+        found += [value] if marker else []
     if len(found) > 1 or (doubtful and not found):
         listed = [f"{value:g}" for value in found or doubtful]
         raise InputError(
@@ -70,3 +69,16 @@ def infer_marker(
             f"--unheard {listed[0]} (repeat it for several), or --unheard blank if no number does"
         )
     return found[0] if found else None
+
+
+def _impossible_marker(sample: NDArray[np.float32], ends: NDArray[np.float32]) -> list[float]:
+    """The commonest impossible value, unless it is a lone one that may be a slip such as 65."""
+    if not impossible(ends).any():
+        return []
+    odd = np.concatenate([sample[impossible(sample)], ends[impossible(ends)]])
+    values, counts = np.unique(odd[np.isfinite(odd)], return_counts=True)
+    if not len(values):
+        return []
+    value = float(values[counts.argmax()])
+    is_usual = value < 0 or value in (99, 100, 127, 200, 255, 999, 9999)
+    return [value] if is_usual or counts.max() > _COMMON * sample.size + 2 else []

@@ -1,138 +1,80 @@
-"""Wide tables: which columns are access points, and their readings."""
+"""Wide tables: which columns are access points."""
 
 from collections import Counter
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from enum import Enum, auto
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from radiosim.common.errors import InputError
 from radiosim.traces import names
-from radiosim.traces.ids import bssid, some
-from radiosim.traces.options import ReadOptions
 from radiosim.traces.sheet import Sheet
-from radiosim.traces.unheard import STRONGEST_DBM, WEAKEST_DBM, impossible, infer_marker
+from radiosim.traces.unheard import impossible
 
-_Readings = NDArray[np.float32]
 _TYPICAL_BELOW_DBM = -15
 _USUAL_MARKERS = (100, 0, -200)
+_SAMPLE_ROWS = 2000
 
 
-def matching(header: Sequence[str], patterns: Sequence[str], source: str) -> list[str]:
-    """The columns that the user's names or wildcards pick out, in any case."""
-    picked: set[str] = set()
-    for pattern in map(str.casefold, patterns):
-        found = {n for n in header if n.casefold() == pattern or fnmatchcase(n.casefold(), pattern)}
-        if not found:
-            raise InputError(f"{source}: no column matches {pattern!r}; it has {some(header)}")
-        picked |= found
-    return [name for name in header if name in picked]
+class _Holds(Enum):
+    WHOLE_DBM = auto()
+    FRACTIONAL_DBM = auto()
+    NOTHING = auto()
+    ONE_MARKER = auto()
+    OTHER = auto()
 
 
-def ap_columns_of(sheet: Sheet, free: list[str], our_layout: bool) -> list[str]:
-    """Those of the `free` columns that hold RSSI, judged by name where that is enough."""
+def access_point_columns(sheet: Sheet, free: list[str], our_layout: bool) -> list[str]:
+    """Those of the `free` columns that hold RSSI: by name where that is enough, else by value."""
     if sheet.exact:
         return free
     free = [name for name in free if not names.names_other(name)]
-    evidence = {name: _evidence(sheet, name) for name in free if not names.names_ap(name)}
-    sure = [name for name in free if name not in evidence]
-    heard = [name for name, kind in evidence.items() if kind in ("whole", "fractional")]
+    sure = {name for name in free if names.names_ap(name)}
+    holds = {name: _holds(sheet, name) for name in free if name not in sure}
+    heard = {name for name in holds if holds[name] in (_Holds.WHOLE_DBM, _Holds.FRACTIONAL_DBM)}
     if not sheet.has_header:
-        return [name for name in free if evidence[name] != "other"] if heard else []
-    families = Counter(map(names.family, heard))
-    kin = {name for name in evidence if "#" in (f := names.family(name)) and families[f] > 1}
-    strangers = [name for name in heard if name not in kin]
-    if not our_layout and len(strangers) < len(sure) + len(kin):
-        # Among numbered columns of whole dBm, a fractional one of another name is some other sensor.
-        odd = [name for name in strangers if evidence[name] == "fractional"]
-        if odd and all(_evidence(sheet, name) != "fractional" for name in (*sure, *kin)):
-            heard = [name for name in heard if name not in odd]
-    silent = [
+        return [name for name in free if holds[name] is not _Holds.OTHER] if heard else []
+    # Columns numbered alike stand together, so that a slip in one is an error and not a lost AP.
+    family = {name: names.family(name) for name in holds}
+    sizes, readers = Counter(family.values()), Counter(family[name] for name in heard)
+    sure |= {
+        n for n in holds if readers[family[n]] > 1 and 2 * readers[family[n]] > sizes[family[n]]
+    }
+    strangers = heard - sure
+    if not our_layout and len(strangers) < len(sure):
+        # Beside numbered columns of whole dBm, a fractional one is from some other sensor.
+        odd = {name for name in strangers if holds[name] is _Holds.FRACTIONAL_DBM}
+        if odd and all(_holds(sheet, name) is not _Holds.FRACTIONAL_DBM for name in sure):
+            heard -= odd
+    silent = {
         name
-        for name, kind in evidence.items()
-        if (kind == "blank" and our_layout)
-        or (kind in ("blank", "marker") and (families[names.family(name)] or not sure + list(kin)))
-    ]
-    chosen = {*sure, *kin, *heard, *(silent if sure or heard or our_layout else ())}
+        for name in holds
+        if (holds[name] is _Holds.NOTHING and our_layout)
+        or (
+            holds[name] in (_Holds.NOTHING, _Holds.ONE_MARKER)
+            and (readers[family[name]] or not sure)
+        )
+    }
+    chosen = sure | heard | silent
     return [name for name in free if name in chosen]
 
 
-def _evidence(sheet: Sheet, name: str) -> str:
-    """What a column holds: `whole` or `fractional` dBm, only `blank` or a `marker`, or `other`."""
+def _holds(sheet: Sheet, name: str) -> _Holds:
     column, unreadable = sheet.try_numbers(name)
-    values = column.drop_nulls().cast(pl.Float32).to_numpy()
-    values = values[:: len(values) // 2000 + 1]
-    values = values[~np.isnan(values)]
     if np.count_nonzero(unreadable) > column.count():
-        return "other"
+        return _Holds.OTHER
+    values = column.drop_nulls().cast(pl.Float32).to_numpy()
+    values = values[np.isfinite(values)]
     if not len(values):
-        return "blank"
-    odd = np.unique(values[impossible(values)])
-    readings = values[~impossible(values) & (values != 0)]
+        return _Holds.NOTHING
+    odd = impossible(values)
+    readings = values[~odd & (values != 0)]
     if not len(readings):
-        return "marker" if values.min() == values.max() and values[0] in _USUAL_MARKERS else "other"
-    # A few odd cells are mistakes in a column of readings, and are reported as such later.
-    typical = np.count_nonzero(readings < _TYPICAL_BELOW_DBM) >= 0.8 * len(readings)
-    if not typical or len(odd) > 2 + len(readings) // 100:
-        return "other"
-    return "whole" if (readings == np.round(readings)).all() else "fractional"
-
-
-def read_rssi(
-    sheet: Sheet, columns: list[str], options: ReadOptions, our_layout: bool
-) -> _Readings:
-    """The columns as dBm, (rows, columns), with NaN for every spelling of "not heard"."""
-    frame = sheet.frame
-    series = []
-    for name in columns:
-        column = frame.get_column(name)
-        if column.dtype != pl.Float32:
-            column, unreadable = sheet.try_numbers(name)
-            sheet.refuse(name, unreadable, "is not a reading in dBm")
-            column = column.cast(pl.Float32)
-        series.append(column)
-    rssi_dbm = pl.DataFrame(series).to_numpy(order="c", writable=True)
-    if sheet.exact or not len(rssi_dbm):
-        return rssi_dbm
-    extremes = np.array([np.fmin.reduce(rssi_dbm), np.fmax.reduce(rssi_dbm)])
-    markers = options.unheard
-    if markers is None:
-        marker = infer_marker(rssi_dbm, extremes, sheet.source, our_layout)
-        markers = () if marker is None else (marker,)
-        if markers:
-            sheet.notes.append(f"{marker:g} read as not heard")
-    for value in (*markers, *([-np.inf] if np.isneginf(extremes).any() else [])):
-        np.putmask(rssi_dbm, rssi_dbm == np.float32(value), np.nan)
-    if (
-        impossible(extremes).any()
-        and impossible(
-            np.array([np.fmin.reduce(rssi_dbm, axis=None), np.fmax.reduce(rssi_dbm, axis=None)])
-        ).any()
-    ):
-        row, at = np.argwhere(impossible(rssi_dbm))[0]
-        raise sheet.error(
-            columns[at],
-            row,
-            f"is not a reading ({WEAKEST_DBM:g} to {STRONGEST_DBM:g} dBm); --unheard names the "
-            "numbers that mean not heard, and --ignore leaves a column out",
-        )
-    return rssi_dbm
-
-
-def merge_spellings(
-    sheet: Sheet, columns: list[str], rssi_dbm: _Readings
-) -> tuple[list[str], _Readings]:
-    """The ids of `columns` and their readings, with columns that name one BSSID made one."""
-    ap_ids = [names.ap_id_of(name) for name in columns]
-    first: dict[str, int] = {}
-    for index, ap_id in enumerate(ap_ids):
-        if (kept := first.setdefault(bssid(ap_id) or ap_id, index)) != index:
-            clash = np.abs(rssi_dbm[:, kept] - rssi_dbm[:, index]) > 0
-            sheet.refuse(columns[index], clash, f"differs from {columns[kept]!r}, the same AP")
-            rssi_dbm[:, kept] = np.fmax(rssi_dbm[:, kept], rssi_dbm[:, index])
-            sheet.notes.append(f"{columns[index]!r} merged into {columns[kept]!r}")
-    if len(first) == len(ap_ids):
-        return ap_ids, rssi_dbm
-    return [ap_ids[index] for index in first.values()], rssi_dbm.take(list(first.values()), axis=1)
+        marker = values.min() == values.max() and values[0] in _USUAL_MARKERS
+        return _Holds.ONE_MARKER if marker else _Holds.OTHER
+    # A few odd cells are slips in a column of readings, and are reported as such later.
+    typical = np.count_nonzero(readings < _TYPICAL_BELOW_DBM) > len(readings) / 2
+    positive = np.count_nonzero(readings > 0) > len(readings) / 10
+    odd_values = len(np.unique(values[odd][:_SAMPLE_ROWS]))
+    if not typical or positive or odd_values > 2 + min(len(readings), _SAMPLE_ROWS) // 100:
+        return _Holds.OTHER
+    return _Holds.WHOLE_DBM if (readings == np.round(readings)).all() else _Holds.FRACTIONAL_DBM

@@ -145,4 +145,7 @@ def _parquet(path: Path, metadata: dict[str, str] | None) -> Iterator[_Append]:
         table = pl.scan_ipc(parts, glob=False)
         rows = max(_BATCH_CELLS // max(len(table.collect_schema()), 1), 1024)
         with path.open("wb") as file:
-            table.sink_parquet(file, metadata=metadata, row_group_size=rows)
+            try:
+                table.sink_parquet(file, metadata=metadata, row_group_size=rows)
+            except pl.exceptions.ComputeError as error:  # which is how polars reports a full disk
+                raise OSError(f"cannot write Parquet: {error}") from None

@@ -1,0 +1,37 @@
+"""Commands on files of scans."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from radiosim.cli.read_options import with_read_options
+from radiosim.common.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_read_options
+def inspect(
+    read: dict[str, Any],
+    data: Annotated[Path, typer.Argument(help="A file of scans, such as a survey.")],
+    other: Annotated[Path | None, typer.Argument(help="A test file to compare with it.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Save DATA as a trace: .csv or .parquet.")
+    ] = None,
+) -> None:
+    """Say how a file of scans was read, and what looks wrong in it."""
+    import json
+
+    from radiosim import traces
+
+    found = traces.inspect(data, other, **read)
+    print(json.dumps(found.to_dict(), indent=2) if as_json else found)
+    if found.other:
+        traces.match_aps(found.trace.ap_ids, found.other.trace.ap_ids)
+    if output:
+        if any(source and output.exists() and output.samefile(source) for source in (data, other)):
+            raise InputError(f"{output}: is an input, and saving over it would lose its columns")
+        found.trace.write(output)

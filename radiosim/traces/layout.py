@@ -1,0 +1,134 @@
+"""How delimited text is laid out: its separator, its header row and its decimal mark."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from radiosim.common.errors import InputError
+from radiosim.traces import names
+from radiosim.traces.limits import check_shape
+from radiosim.traces.quoting import restore
+
+HEAD_BYTES = 2**20
+
+_SEPARATORS = "\t;|,"
+_HEAD_ROWS = 30
+_NUMBER = re.compile(r"\s*[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_NEGATIVE = re.compile(r"\0\s*[-\u2212][\d.,]+\s*\0")
+_COMMA_NUMBER = re.compile(r"\0\s*[-+]?\d+,\d+\s*\0")
+_COMMA_DECIMAL = re.compile(r"\0\s*[-+]?\d+,(\d\d?|\d{4,})\s*\0")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`sample` holds the first rows of data, which start after `skipped` lines."""
+
+    separator: str
+    header: list[str] | None
+    skipped: int
+    sample: list[list[str]]
+    width: int
+
+    @property
+    def decimal_comma(self) -> bool:
+        """Whether numbers are written like 1,5. Between semicolons, 1,500 is one of them."""
+        pattern = _COMMA_NUMBER if self.separator == ";" else _COMMA_DECIMAL
+        return self.separator != "," and any(pattern.search(_joined(row)) for row in self.sample)
+
+
+def head(data: bytes) -> list[str]:
+    """The first lines of UTF-8 `data`, up to a fixed number that are not empty."""
+    stream, lines, filled = io.BytesIO(data), [], 0
+    while filled < _HEAD_ROWS and stream.tell() < HEAD_BYTES:
+        if not (line := stream.readline(HEAD_BYTES)):
+            break
+        lines.append(line.decode(errors="replace"))
+        filled += bool(line.strip(b" \t\r\n,;"))
+    return lines
+
+
+def find_separator(lines: list[str]) -> str:
+    """The mark that most lines hold equally often. In a tie, commas are decimal ones."""
+    bare = re.sub(r'"[^"]*"', "", "".join(lines)).split("\n")
+    # Titles and comments come first, and say nothing about the table.
+    bare = [line for line in bare if line.strip()][-_HEAD_ROWS // 2 :]
+    agreement = {}
+    for mark in _SEPARATORS:
+        counts = Counter(line.count(mark) for line in bare if mark in line)
+        agreement[mark] = max(counts.values(), default=0) + counts.total()
+    best = max(agreement, key=agreement.__getitem__)
+    if sum(" " in line.strip() for line in bare) > max(agreement[best], len(bare) / 2):
+        return " "
+    return best if agreement[best] else ","
+
+
+def find_layout(
+    lines: list[str], separator: str, source: str, known: Callable[[str], object]
+) -> Layout:
+    """Find the header under any titles. `known` says which names the caller looks for."""
+    if lines and lines[0].count("\0") > len(lines[0]) / 3:
+        raise InputError(f"{source}: is not a text file; save it as UTF-8")
+    check_shape(source, 0, max((line.count(separator) + 1 for line in lines), default=0))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    try:
+        found = [(row, reader.line_num) for row in reader if any(row)]
+    except csv.Error as error:
+        raise InputError(f"{source}: row {reader.line_num}: {error}") from None
+    if not found:
+        raise InputError(f"{source}: is empty")
+    rows, ends = [row for row, _ in found], [end for _, end in found]
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    scores: list[float] = []
+    for row in rows:
+        scores.append(_header_score(row, width, known))
+        if scores[-3:] == [-1] * 3:
+            break
+    if max(scores) <= 0:
+        first = scores.index(min(scores))
+        return Layout(separator, None, ends[first] - 1, rows[first:], max(map(len, rows[first:])))
+    at = scores.index(max(scores))
+    header = [restore(name) for name in (rows[at][0].removeprefix("# "), *rows[at][1:])]
+    if at + 1 < len(rows) and (with_units := _with_units(header, rows[at + 1])):
+        header, at = with_units, at + 1
+    width = max(len(row) for row in (header, *rows[at + 1 :]))
+    header += [""] * (width - len(header))
+    return Layout(separator, header, ends[at], rows[at + 1 :], width)
+
+
+def _joined(row: list[str]) -> str:
+    """A row as one string, to search all its cells at once."""
+    return "\0" + "\0".join(row) + "\0"
+
+
+def _header_score(row: list[str], width: int, known: Callable[[str], object]) -> float:
+    """Positive for a row that could be the header, -1 for data, and 0 for a title."""
+    filled = len(row) - row.count("")
+    if _NEGATIVE.search(_joined(row)):
+        return -1 if len(row) > 2 or width <= 2 else 0
+    cells = set(row) - {""}
+    numbers = {cell for cell in cells if cell[0] in "0123456789+." and _NUMBER.fullmatch(cell)}
+    numeric = sum(cell in numbers for cell in row) if numbers else 0
+    usual = sum(map(bool, map(known, cells - numbers)))
+    if not usual and numeric > 1 and 2 * numeric > filled:
+        return -1
+    if 2 * filled < width or filled < min(2, width):
+        return 0
+    return len(cells) + usual - len(numbers) / 2
+
+
+def _with_units(header: list[str], row: list[str]) -> list[str] | None:
+    """The names with their units, if `row` holds nothing but units and dashes."""
+    units = []
+    for cell in row:
+        cell = cell.strip(" ()[]-")
+        if cell and not names.unit(f"x ({cell})"):
+            return None
+        units.append(cell)
+    # Dashes alone are also how some files spell a scan that heard nothing.
+    if not any(units) and all(cell.strip() for cell in row):
+        return None
+    units += [""] * len(header)
+    return [f"{name} ({unit})" if unit else name for name, unit in zip(header, units, strict=False)]

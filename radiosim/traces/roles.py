@@ -1,0 +1,135 @@
+"""Which column of a table plays which role."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import polars as pl
+
+from radiosim.common.errors import InputError, choices
+from radiosim.traces import names
+from radiosim.traces.ids import some
+from radiosim.traces.options import ReadOptions
+from radiosim.traces.sheet import Sheet
+from radiosim.traces.wide import access_point_columns
+
+_LONG_ROLES = ("ap", "rssi", "scan")
+_LONG_HINT = "for one reading per row, give --column ap=NAME --column rssi=NAME"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The column of each role, and the columns of access points; a long table has none."""
+
+    columns: dict[str, str]
+    aps: list[str]
+    our_layout: bool
+
+
+def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
+    """What the user says comes first, then usual names, then what the columns hold."""
+    header = sheet.frame.columns
+    our_layout = tuple(header[: len(names.ALWAYS_WRITTEN)]) == names.ALWAYS_WRITTEN
+    aps = _matching(header, options.aps, sheet.source)
+    taken = {*_matching(header, options.ignore, sheet.source), *aps}
+    columns = _by_name(sheet, [name for name in header if name not in taken], options)
+    if "ap" in columns:
+        return Roles(columns, [], False)
+    taken |= set(columns.values())
+    free = [name for name in header if name not in taken]
+    aps = aps or access_point_columns(sheet, free, our_layout)
+    others = (
+        [name for name in free if name not in aps] if len(aps) < 2 or not sheet.has_header else []
+    )
+    if not aps and sheet.frame.height:
+        raise InputError(
+            f"{sheet.source}: no column holds RSSI in dBm, which is negative; the columns are "
+            f"{some(header)}. Name the access points with --aps or, {_LONG_HINT}"
+        )
+    if not sheet.has_header:
+        columns = columns or _unnamed_label(sheet, others)
+    elif len(aps) == 1 and others and not (options.aps or our_layout or names.names_ap(aps[0])):
+        raise InputError(
+            f"{sheet.source}: only {aps[0]!r} holds RSSI. If it is the one access point, give "
+            f"--aps; {_LONG_HINT}"
+        )
+    return Roles(columns, aps, our_layout)
+
+
+def expected_type(name: str, options: ReadOptions) -> type[pl.DataType] | None:
+    """The type to parse a column as, if its name is enough to tell."""
+    usual = names.usual_role(name)
+    role = usual and usual[0]
+    for stated, column in options.columns.items():
+        if column and column.casefold() == name.casefold():
+            role = stated
+    if role:
+        return pl.String if role in names.TEXT_ROLES else pl.Float64
+    return pl.Float32 if names.names_ap(name) else None
+
+
+def _matching(header: Sequence[str], patterns: Sequence[str], source: str) -> list[str]:
+    """The columns that the user's names or wildcards pick out, in any case."""
+    picked: set[str] = set()
+    for pattern in map(str.casefold, patterns):
+        found = {n for n in header if n.casefold() == pattern or fnmatchcase(n.casefold(), pattern)}
+        if not found:
+            raise InputError(f"{source}: no column matches {pattern!r}; it has {some(header)}")
+        picked |= found
+    return [name for name in header if name in picked]
+
+
+def _by_name(sheet: Sheet, header: list[str], options: ReadOptions) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for role, wanted in options.columns.items():
+        if wanted is not None:
+            found = [name for name in header if name.casefold() == wanted.casefold()]
+            if not found:
+                raise InputError(
+                    f"{sheet.source}: has no column {wanted!r}; {choices(wanted, header)}"
+                )
+            roles[role] = wanted if wanted in found else found[0]
+    stated = set(roles.values())
+    # An empty `label` beside a filled `room` must not hide it.
+    ranked = sorted(
+        (not sheet.frame.get_column(name).count(), usual, name not in names.LEADING, name)
+        for name in header
+        if name not in stated and (usual := names.usual_role(name))
+    )
+    for _, (usual_role, _), _, name in ranked:
+        if usual_role not in options.columns:
+            roles.setdefault(usual_role, name)
+    if "ap" in roles and "rssi" not in roles:
+        # Android calls RSSI "level", which in a wide table is a floor.
+        for name in (n for n in header if names.plain(n) == "level" and n not in stated):
+            roles = {role: column for role, column in roles.items() if column != name}
+            roles["rssi"] = name
+    asked_long = any(name for role, name in options.columns.items() if role in _LONG_ROLES)
+    # A wide table may also log the connected network and its strength.
+    is_wide = options.aps or sum(map(names.names_ap, header)) > 1
+    if "ap" not in roles or "rssi" not in roles or (is_wide and not asked_long):
+        if asked_long:
+            raise InputError(f"{sheet.source}: a long table needs both an ap and an rssi column")
+        roles = {role: name for role, name in roles.items() if role not in _LONG_ROLES}
+    if ("x" in roles) != ("y" in roles):
+        has, lacks = ("x", "y") if "x" in roles else ("y", "x")
+        if lacks not in options.columns:
+            raise InputError(
+                f"{sheet.source}: {roles[has]!r} is {has}, but no column is {lacks}; name it with "
+                f"--column {lacks}=NAME, or leave positions out with --column {has}="
+            )
+        del roles[has]
+    return roles
+
+
+def _unnamed_label(sheet: Sheet, others: list[str]) -> dict[str, str]:
+    """With no header, one column that is not RSSI is the label. More would be a guess."""
+    if len(others) > 1:
+        raise InputError(
+            f"{sheet.source}: has no header row, and columns {some(others)} are not RSSI; add a "
+            f"header, or name them by number, as in --column x={others[0]} --column y={others[1]}"
+        )
+    if not others:
+        return {}
+    sheet.notes.append(f"column {others[0]} read as the label")
+    return {"label": others[0]}

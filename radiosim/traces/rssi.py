@@ -1,0 +1,85 @@
+"""Columns of readings as one array of dBm."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from radiosim.traces import names
+from radiosim.traces.ids import bssid
+from radiosim.traces.sheet import Sheet
+from radiosim.traces.unheard import STRONGEST_DBM, WEAKEST_DBM, extremes, impossible, infer_marker
+
+_Readings = NDArray[np.float32]
+_CACHED_CELLS = 2**16
+
+
+def read_rssi(
+    sheet: Sheet, columns: list[str], markers: tuple[float, ...] | None, our_layout: bool
+) -> _Readings:
+    """The columns as dBm, (rows, columns), with NaN for every spelling of "not heard"."""
+    rssi_dbm = _as_array(sheet, columns)
+    if sheet.exact and not markers:
+        return rssi_dbm
+    ends = extremes(rssi_dbm)
+    if markers is None:
+        marker = infer_marker(rssi_dbm, ends, sheet.source, our_layout)
+        markers = () if marker is None else (marker,)
+        sheet.notes.extend(f"{marker:g} read as not heard" for marker in markers)
+    if ends[0] == -np.inf:
+        markers = (*markers, -np.inf)
+    if markers:
+        ends = _blank_out(rssi_dbm, markers)
+    if impossible(ends).any():
+        row, at = divmod(int(impossible(rssi_dbm).argmax()), len(columns))
+        raise sheet.error(
+            columns[at],
+            row,
+            f"is not a reading ({WEAKEST_DBM:g} to {STRONGEST_DBM:g} dBm); --unheard names the "
+            "numbers that mean not heard, and --ignore leaves a column out",
+        )
+    return rssi_dbm
+
+
+def _as_array(sheet: Sheet, columns: list[str]) -> _Readings:
+    by_name = {column.name: column for column in sheet.frame.get_columns()}
+    series = []
+    for name in columns:
+        column = by_name[name]
+        if column.dtype != pl.Float32:
+            column, unreadable = sheet.try_numbers(name)
+            sheet.refuse(name, unreadable, "is not a reading in dBm")
+            column = column.cast(pl.Float32)
+        series.append(column)
+    frame = pl.DataFrame(series)
+    if frame.height > 4000:
+        # On long columns this is three times faster than leaving nulls to `to_numpy`.
+        frame = pl.DataFrame([s.fill_null(np.nan) if s.has_nulls() else s for s in series])
+    return frame.to_numpy(order="c", writable=True)
+
+
+def _blank_out(rssi_dbm: _Readings, markers: tuple[float, ...]) -> _Readings:
+    """Put NaN for `markers`, in place, and return the extremes of what is left."""
+    cells, ends = rssi_dbm.reshape(-1), [np.empty(0, np.float32)]
+    for start in range(0, len(cells), _CACHED_CELLS):
+        part = cells[start : start + _CACHED_CELLS]
+        for marker in markers:
+            np.putmask(part, part == np.float32(marker), np.nan)
+        ends.append(extremes(part))
+    return extremes(np.concatenate(ends))
+
+
+def merge_spellings(
+    sheet: Sheet, columns: list[str], rssi_dbm: _Readings
+) -> tuple[list[str], _Readings]:
+    """The ids of `columns` and their readings, with columns that name one BSSID made one."""
+    ap_ids = [names.ap_id_of(name) for name in columns]
+    first: dict[str, int] = {}
+    for index, ap_id in enumerate(ap_ids):
+        if (kept := first.setdefault(bssid(ap_id) or ap_id, index)) != index:
+            clash = np.abs(rssi_dbm[:, kept] - rssi_dbm[:, index]) > 0
+            sheet.refuse(columns[index], clash, f"differs from {columns[kept]!r}, the same AP")
+            rssi_dbm[:, kept] = np.fmax(rssi_dbm[:, kept], rssi_dbm[:, index])
+            sheet.notes.append(f"{columns[index]!r} merged into {columns[kept]!r}")
+    if len(first) == len(ap_ids):
+        return ap_ids, rssi_dbm
+    return [ap_ids[index] for index in first.values()], rssi_dbm.take(list(first.values()), axis=1)
