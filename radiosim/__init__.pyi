@@ -1,3 +1,4 @@
+from . import faults as faults
 from .api.benchmarks import bench as bench
 from .api.placement import place as place
 from .api.plans import coverage as coverage
@@ -9,7 +10,7 @@ from .api.simulations import inject as inject
 from .api.simulations import simulate as simulate
 from .common.errors import InputError as InputError
 from .engine import Simulation as Simulation
-from .engine import faults as faults
+from .engine import apply_faults as apply_faults
 from .engine import load_scenario as load_scenario
 from .harness.divergence import divergence as divergence
 from .harness.tuning import tune as tune

@@ -58,7 +58,7 @@ def inject(
     trees = [Tree(text, "--fault") for text in fault]
     if repeated := [path[-1] for tree in trees for path, _ in tree.repeated]:
         raise radiosim.InputError(f"--fault: {repeated[0]} is repeated")
-    options = {"seed": seed, "floorplan": floorplan, "plot_rssi": plot_rssi} | read
+    options: dict[str, Any] = {"seed": seed, "floorplan": floorplan, "plot_rssi": plot_rssi} | read
     trace = radiosim.inject(data, [tree.data for tree in trees], output, **options)
     _report(output, len(trace), trace.ap_ids, trace.events)
 

@@ -173,4 +173,4 @@ class Injector:
 def _detail(fault: Fault) -> str:
     shared = set(Fault.model_fields) - {"region"}
     keys = fault.model_dump(mode="json", by_alias=True, exclude=shared, exclude_none=True)
-    return ", ".join(f"{name}={value}" for name, value in keys.items())
+    return "; ".join(f"{name}={value}" for name, value in keys.items())

@@ -46,9 +46,9 @@ def apply_faults(
     plan = None if floorplan is None else load_floorplan(floorplan)
     known = {ap_key(ap.id): ap for ap in plan.access_points} if plan else {}
     roster = Roster({ap_id: known.get(ap_key(ap_id)) for ap_id in trace.ap_ids})
-    heard = ~np.isnan(trace.rssi_dbm).all(axis=0)
-    roster.pool = [ap_id for ap_id, ever in zip(trace.ap_ids, heard, strict=True) if ever]
-    if not heard.any():
+    heard = np.flatnonzero(~np.isnan(trace.rssi_dbm).all(axis=0))
+    roster.pool = [trace.ap_ids[column] for column in heard]
+    if not roster.pool:
         raise InputError("the trace holds no readings to apply faults to")
     time_s = _clock(trace, listed)
     env = simpy.Environment(math.floor(time_s.min()))
@@ -58,9 +58,12 @@ def apply_faults(
     injector.check_size(time_s.max())
     env.run(until=math.floor(time_s.max()) + 1)
     rssi_dbm = _faulty(trace, time_s, injector, roster, seed)
-    columns = {field.name: getattr(trace, field.name, None) for field in fields(Trace)}
+    columns: dict[str, Any] = {
+        field.name: getattr(trace, field.name, None) for field in fields(Trace)
+    }
     events = (*getattr(trace, "events", ()), *injector.events(float(time_s.max())))
-    return LoggedTrace(**columns | {"ap_ids": roster.ids, "rssi_dbm": rssi_dbm}, events=events)
+    columns |= {"ap_ids": roster.ids, "rssi_dbm": rssi_dbm}
+    return LoggedTrace(**columns, events=events)
 
 
 def _clock(trace: Trace, faults: Sequence[Fault]) -> NDArray[np.float64]:

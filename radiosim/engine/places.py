@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_serializer, model_validator
 
 from radiosim.common.errors import InputError, choices
 from radiosim.common.schema import Schema, Text
@@ -29,6 +29,11 @@ class RegionSpec(Schema):
         if self.room is None:
             ShapeSpec(rect=self.rect, polygon=self.polygon)
         return self
+
+    @model_serializer
+    def _as_written(self) -> Any:
+        name, value = next(pair for pair in self if pair[1] is not None)
+        return value if self.floor is None else {name: value, "floor": self.floor}
 
     def shapes(self, plan: Floorplan | None) -> dict[int | None, shapely.Geometry]:
         """By floor. A shape with no floor is on all of them, and its key is None."""
@@ -61,6 +66,12 @@ class SpotSpec(Schema):
         if (self.room is None) == (self.at is None):
             raise ValueError("give either room or at")
         return self
+
+    @model_serializer
+    def _as_written(self) -> Any:
+        if self.floor is None:
+            return self.at or self.room
+        return [*self.at, self.floor] if self.at else {"room": self.room, "floor": self.floor}
 
     def find(self, plan: Floorplan) -> tuple[float, float, int]:
         """x, y and floor."""

@@ -57,6 +57,7 @@ class Simulation:
         self._people = People(self.env, self.plan, self.seed, self._recorder)
         self._kept: list[Trace] | None = [] if keep else None
         self._recorder.sinks.append(self._keep)
+        self._is_running = False
 
     @property
     def now(self) -> float:
@@ -98,10 +99,15 @@ class Simulation:
 
     def run(self, until: float | simpy.Event) -> None:
         """Run up to a time, leaving the scans due at that instant for later; or to an event."""
+        if self._is_running:
+            # SimPy drops a process that an exception passes through, so scans would go missing.
+            raise InputError("this simulation is running, or a run of it was cut short by an error")
         if not isinstance(until, simpy.Event):
             self.check(until)
             until = At(self.env, tidy(until))
+        self._is_running = True
         self.env.run(until)
+        self._is_running = False
 
     def check(self, until: float) -> None:
         """Refuse a time that is past, or a run up to it that would exceed a limit."""

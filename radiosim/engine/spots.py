@@ -1,5 +1,6 @@
 """`Spots`: places all over a plan's free space, for people to choose from."""
 
+import logging
 from functools import lru_cache
 
 import numpy as np
@@ -35,6 +36,9 @@ class Spots:
         order = np.lexsort((label, floor, island))
         self.xy, self.part, self.floor = xy[order], part[order], floor[order]
         self._island = island[order]
+        if (islands := len(set(space.island))) > 1:
+            note = "%s: no doors or stairs join its %d walkable spaces, so nobody leaves theirs"
+            logging.getLogger("radiosim").info(note, plan.name, islands)
         changes = np.diff(np.column_stack([island, floor, label])[order], axis=0).any(axis=1)
         self._room_starts = np.flatnonzero(np.concatenate([[True], changes, [True]]))
 

@@ -27,7 +27,7 @@ def surveyor(plan: Floorplan, seed: int) -> tuple[Device, Iterator[tuple[float, 
     arrive_s = np.append(0, (dwell_s + between_s).cumsum()).round(6)
     if arrive_s[-1] + dwell_s > MAX_TIME_S:
         raise InputError(f"the survey would take over {MAX_TIME_S:g} s; shorten survey.dwell_s")
-    path = [visiting(arrive_s, arrive_s + dwell_s, xy, floor), standing(*xy[-1], floor[-1])]
+    path = [visiting(arrive_s, arrive_s + dwell_s, xy, floor), standing(xy[-1], floor[-1])]
     device = Device(SURVEYOR, seed, Track(iter(path), 0.0), 0.0, tidy(arrive_s[-1] + dwell_s))
     names = np.array([str(number) for number in range(1, len(xy) + 1)], object)
     device.sequence, device.points = "", (names, per_point)

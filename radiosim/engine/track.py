@@ -19,8 +19,8 @@ class Stretch(NamedTuple):
     floor: NDArray[np.intp]
 
 
-def standing(x: float, y: float, floor: float) -> Stretch:
-    return Stretch(np.array([0, _FOR_EVER_S]), np.array([[x, y]] * 2), np.full(2, int(floor)))
+def standing(xy: _Floats, floor: float) -> Stretch:
+    return Stretch(np.array([0, _FOR_EVER_S]), np.array([xy, xy]), np.full(2, int(floor)))
 
 
 def visiting(arrive_s: _Floats, leave_s: _Floats, xy: _Floats, floor: NDArray[np.intp]) -> Stretch:

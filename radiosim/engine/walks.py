@@ -16,6 +16,7 @@ from radiosim.site.routing_space import Entered
 
 _TRIPS = 12  # planned at once, to share the cost of a call
 _HOPS = 256
+_BERTH_M = (0.5, 2.0)  # the shortest way brushes along walls, and people do not
 
 _Random = np.random.Generator
 Walk = Callable[[_Random], Iterator[Stretch]]
@@ -31,7 +32,7 @@ def plan_walk(plan: Floorplan, walkers: Walkers) -> Walk:
     if walkers.way == "cells":
         return _cells(plan, walkers, start)
     if start is not None and walkers.way == "standing":
-        return lambda rng: iter([standing(*start)])
+        return lambda rng: iter([standing(start[:2], start[2])])
     lead_in = None if start is None else route(plan, [start[:2]] * 2, int(start[2]))
     return partial(_roam, spots_of(plan), walkers, lead_in)
 
@@ -52,7 +53,7 @@ def _follow(walkers: Walkers, way: Route, loops: bool, rng: _Random) -> Iterator
         yield _paced(way, walkers, rng)
         if not loops:
             break
-    yield standing(*way.xy[-1], way.floor[-1])
+    yield standing(way.xy[-1], way.floor[-1])
 
 
 def _roam(spots: Spots, walkers: Walkers, lead_in: Route | None, rng: _Random) -> Iterator[Stretch]:
@@ -61,7 +62,7 @@ def _roam(spots: Spots, walkers: Walkers, lead_in: Route | None, rng: _Random) -
         row = rng.integers(len(spots.xy), size=1)
         here = space.inside(spots.xy[row], spots.part[row])
         if walkers.way == "standing":
-            yield standing(*spots.xy[row[0]], spots.floor[row[0]])
+            yield standing(spots.xy[row[0]], spots.floor[row[0]])
     else:
         here = space.enter(lead_in.xy[:1], lead_in.floor[:1])
         # The way from a stop to itself goes out to the nearest free point, and back.
@@ -74,11 +75,11 @@ def _roam(spots: Spots, walkers: Walkers, lead_in: Route | None, rng: _Random) -
         visited = (room + rng.integers(1, max(rooms, 2), _TRIPS).cumsum()) % rooms
         rows = bins[visited] + (rng.random(_TRIPS) * np.diff(bins)[visited]).astype(np.intp)
         goals = space.inside(spots.xy[rows], spots.part[rows])
-        stops = Entered(*map(np.concatenate, zip(here, goals, strict=True)))
-        way = route_inside(space, stops)
+        stops = Entered(np.vstack([here.points, goals.points]), np.append(here.part, goals.part))
+        way = route_inside(space, stops, rng.uniform(*_BERTH_M, _TRIPS))
         yield _paced(way, walkers, rng)
         if way.along_m[-1] < 0.1:
-            yield standing(*way.xy[-1], way.floor[-1])
+            yield standing(way.xy[-1], way.floor[-1])
         here, room = Entered(goals.points[-1:], goals.part[-1:]), visited[-1]
 
 
@@ -113,7 +114,7 @@ def _cells(plan: Floorplan, walkers: Walkers, start: NDArray[np.float64] | None)
     if start is not None:
         start_cell = int(np.argmin(np.hypot(*(xy - start[:2]).T) + 1e9 * (floor != start[2])))
 
-    time_s = np.arange(_HOPS + 1) * walkers.scan_interval_s
+    time_s = np.arange(_HOPS + 1, dtype=np.float64) * walkers.scan_interval_s
 
     def hop(rng: _Random) -> Iterator[Stretch]:
         cell = int(rng.integers(len(xy))) if start_cell is None else start_cell

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from radiosim.common.errors import InputError
 from radiosim.common.kernels import over_rows
 from radiosim.site.floorplan import Floorplan, as_points
-from radiosim.site.routing_search import measure, visit
+from radiosim.site.routing_search import measure, visit, widen
 from radiosim.site.routing_sight import are_clear, file_blockers
 from radiosim.site.routing_space import CLEARANCE_M, Entered, FreeSpace, free_space
 from radiosim.site.storey import Storey
@@ -66,16 +66,21 @@ def route(plan: Floorplan, xy: ArrayLike, floor: ArrayLike = 0) -> Route:
     return Route(way.xy[1:-1], way.floor[1:-1], along_m - along_m[0], way.stops[1::3] - 1)
 
 
-def route_inside(space: FreeSpace, stops: Entered) -> Route:
-    """`route` for stops that are known to be free and on one island."""
+def route_inside(space: FreeSpace, stops: Entered, berth_m: _Floats | None = None) -> Route:
+    """`route` for stops that are known to be free and on one island.
+
+    With a `berth_m` for each leg, corners are rounded that much wider where there is room.
+    """
     links = space.links(stops)
     way = visit(space.blockers, space.graph, space.corners, space.stride_m, stops.points, links)
     is_stop = way < 0
-    plane, part = np.empty((len(way), 2)), np.empty(len(way), np.intp)
-    plane[is_stop], part[is_stop] = stops.points[:, :2], stops.part
+    plane, part = np.empty((len(way), 6)), np.empty(len(way), np.intp)
+    plane[is_stop], part[is_stop] = stops.points, stops.part
     corners = way[~is_stop]
-    plane[~is_stop], part[~is_stop] = space.corners[corners, :2], space.corner_part[corners]
-    floor = space.part_floor[part]
+    plane[~is_stop], part[~is_stop] = space.corners[corners], space.corner_part[corners]
+    if berth_m is not None:
+        widen(space.blockers, plane, berth_m[is_stop[:-1].cumsum() - 1])
+    plane, floor = plane[:, :2], space.part_floor[part]
     legs_m = np.zeros(len(way))
     legs_m[1:] = np.hypot(*(plane[1:] - plane[:-1]).T)
     for leg in np.flatnonzero(floor[1:] != floor[:-1]):

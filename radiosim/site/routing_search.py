@@ -145,3 +145,19 @@ def measure(
                 distance_m[a, b] = math.sqrt((ends[b, 0] - x) ** 2 + (ends[b, 1] - y) ** 2)
             else:
                 distance_m[a, b] = _last_corner(exits, b, notes)[0]
+
+
+@kernel
+def widen(blockers: Blockers, way: _Floats, berth_m: _Floats) -> None:
+    """Move each corner of `way` out by up to its `berth_m`, as far as its two legs stay clear."""
+    for k in range(1, len(way) - 1):
+        dx, dy = -way[k, 2] - way[k, 4], -way[k, 3] - way[k, 5]
+        size = math.sqrt(dx * dx + dy * dy)
+        out_m = berth_m[k] if size > 0 else 0.0
+        while out_m > 0.1:
+            x, y = way[k, 0] + dx / size * out_m, way[k, 1] + dy / size * out_m
+            fits = is_clear(blockers, way[k - 1, 0], way[k - 1, 1], x, y)
+            if fits and is_clear(blockers, way[k + 1, 0], way[k + 1, 1], x, y):
+                way[k, 0], way[k, 1] = x, y
+                break
+            out_m *= 0.6

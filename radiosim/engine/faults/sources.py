@@ -117,7 +117,7 @@ class Hotspot(Fault):
             **self.model_dump(include={"facing", "power_dbm", "frequency_mhz"}),
         )
         ap = mount(spec, plan.storey(floor), plan.height_m)
-        injection.memory["channel"] = Channel(plan, [ap])
+        injection.memory[ap.id] = Channel(plan, [ap])
         return {ap.id: ap}
 
     def spans(self, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
@@ -128,7 +128,8 @@ class Hotspot(Fault):
         return self.on_s + self.off_s if self.on_s and self.off_s else math.inf
 
     def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
-        _transmit(batch, active.any(axis=1), injection.memory["channel"])
+        for ap_id, channel in injection.memory.items():
+            _transmit(batch, active[:, batch.column(ap_id)], channel)
 
 
 class Replaced(Fault):
