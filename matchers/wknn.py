@@ -43,16 +43,15 @@ class Wknn(Matcher):
         self.unheard_dbm = unheard_dbm
 
     def fit(self, survey: Trace, floorplan: "radiosim.Floorplan | None") -> None:
-        if not (heard := survey.heard_any()).all():
-            survey = survey.take(heard)
-        if not len(survey):
-            raise InputError("no scan of the survey heard an access point")
-        self.index = Neighbours(survey.filled(self.unheard_dbm), self.metric)
-        self.truth = Estimates.at(survey, slice(None))
-        voted = [column for name in _VOTED if (column := getattr(survey, name)) is not None]
-        self.codes = np.array([_codes(column) for column in voted], np.int32).reshape(
-            -1, len(survey)
+        readings = np.empty(survey.rssi_dbm.shape, np.float32)
+        heard = np.empty(len(survey), bool)
+        kept = _gather(
+            np.ascontiguousarray(survey.rssi_dbm), float(self.unheard_dbm), readings, heard
         )
+        self.index = Neighbours(readings[:kept], self.metric)
+        self.truth = Estimates.at(survey, slice(None) if kept == len(survey) else heard)
+        voted = [column for name in _VOTED if (column := getattr(self.truth, name)) is not None]
+        self.codes = np.array([_codes(column) for column in voted], np.int32).reshape(-1, kept)
 
     def locate(self, scans: Scans) -> Estimates:
         distances, rows = self.index.search(scans.filled(self.unheard_dbm), self.k)
@@ -72,10 +71,25 @@ class Wknn(Matcher):
 def _codes(column: NDArray[Any]) -> NDArray[np.int32]:
     """A number for each distinct value, and -1 where there is none."""
     if column.dtype != object:
-        return np.where(np.isnan(column), -1, np.unique(column, return_inverse=True)[1])
+        return np.where(np.isnan(column), -1, np.unique(column).searchsorted(column))
     values = column.tolist()
     code = {value: index for index, value in enumerate(dict.fromkeys(values))} | {"": -1}
     return np.fromiter(map(code.__getitem__, values), np.int32, len(values))
+
+
+@kernel
+def _gather(rssi_dbm: Any, unheard_dbm: float, readings: Any, heard: Any) -> int:
+    """Copy the scans that heard something, with their gaps filled, and count them."""
+    kept = 0
+    for scan in range(len(rssi_dbm)):
+        count = 0
+        for ap in range(rssi_dbm.shape[1]):
+            value = rssi_dbm[scan, ap]
+            count += value == value
+            readings[kept, ap] = value if value == value else np.float32(unheard_dbm)
+        heard[scan] = count > 0
+        kept += count > 0
+    return kept
 
 
 @kernel

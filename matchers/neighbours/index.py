@@ -8,13 +8,12 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import ArrayLike, NDArray
 
 from radiosim.common.errors import InputError
 from radiosim.common.kernels import inline, kernel, over_rows
 
-from .lanes import LANES, box_sums, point_sums
+from .lanes import LANES, box_sums, point_sums, trailing_zeros
 from .tree import CHILD, CHILDREN, COLUMN_START, COLUMN_STOP, START, STOP, VALUES_AT, Tree, build
 
 Metric = Literal["cityblock", "euclidean"]
@@ -108,7 +107,7 @@ def _search(
     width, last = points.shape[1], distances.shape[1] - 1
     slack = 1.0 + (width + 8) * 2.0**-23
     query, apart = np.empty(width, np.float32), np.empty(width)
-    # The path from the root: each node, its lanes still to visit, and what its unstored columns add.
+    # The path from the root: each node, its lanes to visit, and what its unstored columns add.
     path, masks = np.empty(levels, np.int64), np.empty(levels, np.int64)
     bases, sums = np.empty(levels), np.empty(levels * LANES, np.float32)
     for q in range(len(queries)):

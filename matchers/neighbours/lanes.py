@@ -9,6 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
 LANES = 32
@@ -81,3 +82,4 @@ def _lane_sums(boxes: bool) -> Any:
 
 point_sums = _lane_sums(boxes=False)
 box_sums = _lane_sums(boxes=True)
+trailing_zeros: Any = numbers.trailing_zeros

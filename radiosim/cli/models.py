@@ -1,14 +1,22 @@
 """`radiosim fit`, `locate` and `matchers`."""
 
 from pathlib import Path
+from textwrap import fill, indent
 from typing import Annotated, Any
 
 import typer
 
 import radiosim.matching
 from radiosim.cli.read_options import with_read_options
+from radiosim.common.errors import InputError
 
 commands = typer.Typer()
+
+
+def _keep_inputs(output: Path, *inputs: Path | str | None) -> None:
+    for path in filter(None, inputs):
+        if output.exists() and Path(path).exists() and output.samefile(path):
+            raise InputError(f"{output}: is also an input; choose another name for the output")
 
 
 @commands.command()
@@ -26,6 +34,7 @@ def fit(
     seed: Annotated[int, typer.Option(help="For matchers that draw random numbers.")] = 0,
 ) -> None:
     """Train a matcher on a survey, and save the model."""
+    _keep_inputs(output, train, floorplan)
     spec = radiosim.matching.parse_spec(matcher)  # before a long read
     model = radiosim.fit(radiosim.read_trace(train, **read), spec, floorplan, seed)
     model.save(output)
@@ -48,6 +57,28 @@ def locate(
     ] = None,
 ) -> None:
     """Estimate where each scan was taken: one row per scan, in the same order."""
+    _keep_inputs(output, model, scans)
     estimates = radiosim.load_model(model, matcher).locate(radiosim.read_trace(scans, **read))
     estimates.write(output)
     print(f"{output}: located {estimates.answered.sum():,} of {len(estimates):,} scans")
+
+
+@commands.command()
+def matchers(
+    check: Annotated[
+        str | None, typer.Option(metavar="MATCHER", help="Run the conformance checks on this.")
+    ] = None,
+) -> None:
+    """List the installed matchers and steps, or check one. A failed check exits with status 1."""
+    if check is None:
+        for plugin in radiosim.list_matchers():
+            print(f"{plugin.name:<18}{plugin.kind:<9}{plugin.summary}")
+            if plugin.parameters:
+                print(indent(fill(plugin.parameters, 73), " " * 27))
+        return
+    outcomes = radiosim.check_matcher(check)
+    for outcome in outcomes:
+        print(f"{'ok' if outcome.passed else 'FAILED':<8}{outcome.name:<13}{outcome.promise}")
+        if outcome.problem:
+            print(indent(outcome.problem, " " * 21))
+    raise typer.Exit(int(not all(outcome.passed for outcome in outcomes)))

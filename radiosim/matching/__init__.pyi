@@ -1,11 +1,14 @@
 from .calls import fit as fit
 from .calls import locate as locate
 from .calls import prepare as prepare
+from .checks import Check as Check
+from .checks import check_matcher as check_matcher
 from .contract import Matcher as Matcher
 from .contract import Memory as Memory
 from .contract import Step as Step
 from .contract import TrackingMatcher as TrackingMatcher
 from .contract import walk_by_walk as walk_by_walk
+from .listing import list_matchers as list_matchers
 from .model import Model as Model
 from .model import Tracker as Tracker
 from .model_file import load_model as load_model

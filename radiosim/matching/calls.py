@@ -1,17 +1,20 @@
 """The Python calls behind `radiosim fit` and `radiosim locate`."""
 
+import re
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import radiosim.traces
 from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike
 from radiosim.matching.fitting import Reuse, fit_stages, fit_steps, usable
 from radiosim.matching.model import Model
+from radiosim.matching.pipeline import copied
 from radiosim.matching.spec import DEFAULT_MATCHER, parse_spec
-from radiosim.traces import Estimates, Scans, Trace
+from radiosim.traces import Estimates, Scans, Trace, ap_key
 
 if TYPE_CHECKING:
     from radiosim.site import Floorplan
@@ -39,7 +42,9 @@ def fit(
     trace = usable(
         survey if isinstance(survey, Scans | Trace) else radiosim.traces.read_trace(survey)
     )
-    plugins, fit_s = fit_stages(spec, trace, plan, int(seed), reuse)
+    # One order for any file, or a network or forest would learn differently from shuffled columns.
+    trace = trace.aligned(sorted(trace.ap_ids, key=_natural))
+    plugins, fit_s = fit_stages(spec, copied(trace), plan, int(seed), reuse)
     truth = trace.replace(ap_ids=(), rssi_dbm=trace.rssi_dbm[:, :0])
     spread = np.unique(np.linspace(0, len(trace) - 1, _SAMPLE_SCANS).astype(np.intp))
     centre = None if trace.x is None else trace.xy.mean(axis=0).tolist()
@@ -47,7 +52,7 @@ def fit(
         spec=spec,
         plugins=tuple(plugins),
         ap_ids=trace.ap_ids,
-        known=~np.isnan(np.fmax.reduce(trace.rssi_dbm, axis=0)),
+        known=_ever_heard(trace.rssi_dbm),
         places=_places(truth),
         centroid=centre and (centre[0], centre[1]),
         floorplan=plan,
@@ -75,7 +80,7 @@ def prepare(
 ) -> Trace:
     """The survey as a matcher would receive it after `steps`, such as "clean+msate"."""
     spec = parse_spec(steps, steps_only=True)
-    return fit_steps(spec.steps, usable(survey), _without_seed(floorplan), seed)[1]
+    return fit_steps(spec.steps, copied(usable(survey)), _without_seed(floorplan), seed)[1]
 
 
 def _without_seed(floorplan: "PathLike | Floorplan | None") -> "Floorplan | None":
@@ -84,6 +89,17 @@ def _without_seed(floorplan: "PathLike | Floorplan | None") -> "Floorplan | None
     from radiosim.site import load_floorplan
 
     return load_floorplan(floorplan).without_seed()
+
+
+def _natural(ap_id: str) -> tuple[str, str]:
+    """A sort key that puts ap2 before ap10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), ap_key(ap_id)), ap_id
+
+
+def _ever_heard(rssi_dbm: NDArray[np.float32]) -> NDArray[np.bool_]:
+    # A thin sample usually settles it, and NumPy is slow to reduce a narrow table.
+    heard = ~np.isnan(rssi_dbm[:: 1 + len(rssi_dbm) // 512]).all(axis=0)
+    return np.asarray(heard if heard.all() else ~np.isnan(rssi_dbm).all(axis=0))
 
 
 def _places(truth: Trace) -> Trace:

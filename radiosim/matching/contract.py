@@ -2,7 +2,7 @@
 
 A matcher is any class with `fit` and `locate`. The base classes here save writing the rest.
 A constructor only stores its keyword parameters, and `fit` validates them. One that takes `seed`
-is given the run's seed. Scans arrive with the survey's access points, in the survey's order.
+is given the run's seed. Scans arrive with the access points that `fit` saw, in the same order.
 """
 
 from abc import ABC, abstractmethod

@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import marshal
 import pickle
 import secrets
 import sys
@@ -12,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from radiosim.traces import Trace
+from radiosim.traces import Scans, Trace
 
 
 def value_digest(value: Any) -> str:
@@ -25,9 +24,9 @@ def value_digest(value: Any) -> str:
         return secrets.token_hex(20)
 
 
-def survey_digest(survey: Trace) -> str:
-    digest = hashlib.sha256(repr(survey.ap_ids).encode())
-    for name, column in survey.columns().items():
+def table_digest(table: Scans | Trace) -> str:
+    digest = hashlib.sha256(repr(table.ap_ids).encode())
+    for name, column in table.columns().items():
         digest.update(name.encode())
         text = column.dtype == object
         digest.update(repr(column.tolist()).encode() if text else np.ascontiguousarray(column).data)
@@ -42,18 +41,23 @@ def code_digest(cls: type) -> str:
         top = base.__module__.partition(".")[0]
         if top == "radiosim" or top in sys.stdlib_module_names:
             continue
-        if sources := _sources(sys.modules.get(top)):
-            files |= dict.fromkeys(sources)
-        else:  # defined in a notebook
-            for name, member in vars(base).items():
-                code = getattr(member, "__code__", None)
-                if code:
-                    digest.update(marshal.dumps(code, 2) + repr(member.__defaults__).encode())
-                elif not name.startswith("_"):
-                    digest.update(f"{name}={member!r}".encode())
+        sources = _sources(sys.modules.get(top))
+        files |= dict.fromkeys(sources)
+        if not sources or "<locals>" in base.__qualname__:
+            digest.update(_by_value(base))
     for path in files:
         digest.update(path.read_bytes())
     return digest.hexdigest()
+
+
+def _by_value(cls: type) -> bytes:
+    """A class from a notebook or a function, with the globals and closures that it uses."""
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(cls))
+    except (pickle.PicklingError, TypeError):
+        return secrets.token_bytes(20)
 
 
 def _sources(module: ModuleType | None) -> list[Path]:

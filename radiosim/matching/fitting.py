@@ -2,16 +2,18 @@
 
 import logging
 import random
+import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from radiosim.common.errors import InputError
-from radiosim.matching.fingerprints import survey_digest
-from radiosim.matching.pipeline import copied
+from radiosim.matching.fingerprints import table_digest
 from radiosim.matching.spec import Spec, Stage
 from radiosim.traces import Trace
 
@@ -40,7 +42,11 @@ def usable(survey: Trace) -> Trace:
             f"Left out {(~kept).sum():,} survey scans that have no {lacking}."
         )
         survey = survey.take(kept)
-    if not survey.heard_any().any():
+    if len(set(survey.ap_ids)) < len(survey.ap_ids):
+        raise InputError(
+            f"the survey has two columns for {Counter(survey.ap_ids).most_common(1)[0][0]}"
+        )
+    if np.isnan(survey.rssi_dbm).all():
         raise InputError("no scan of the survey heard an access point")
     if np.isinf(survey.rssi_dbm).any():
         raise InputError("the survey has an infinite reading; write NaN for not heard")
@@ -55,7 +61,6 @@ def fit_steps(
 ) -> tuple[list[Any], Trace, float]:
     """The fitted steps, the survey that they pass on, and the seconds that they took."""
     plugins, seconds = [], 0.0
-    survey = copied(survey)
     for stage in steps:
         plugin, survey, spent_s = _fit(stage, survey, floorplan, seed)
         if not isinstance(survey, Trace):
@@ -73,7 +78,7 @@ def fit_stages(
     """A fitted plugin for each stage, in the order written, and the seconds that they took."""
     plugins, survey, steps_s = fit_steps(spec.steps, survey, floorplan, seed)
     stage = spec.matcher
-    key = ("", "") if reuse is None else (stage.fingerprint(), survey_digest(survey))
+    key = ("", "") if reuse is None else (stage.fingerprint(), table_digest(survey))
     reuse = {} if reuse is None else reuse
     if key not in reuse:
         matcher, _, spent_s = _fit(stage, survey, floorplan, seed)
@@ -86,11 +91,22 @@ def fit_stages(
 def _fit(
     stage: Stage, survey: Trace, floorplan: "Floorplan | None", seed: int
 ) -> tuple[Any, Any, float]:
-    with _global_seed(seed):
+    # One-off costs of the process stay off the clock, or the first matcher would seem slow.
+    for module in getattr(stage.cls, "fit_imports", ()):
+        import_module(module)
+    compiling_s: list[float] = []
+    with _global_seed(seed), _compile_timer(compiling_s.append):
         plugin = stage.build(seed)
         start = time.perf_counter()
         result = plugin.fit(survey, floorplan)
-        return plugin, result, time.perf_counter() - start
+        spent_s = time.perf_counter() - start
+    return plugin, result, max(spent_s - sum(compiling_s), 0.0)
+
+
+def _compile_timer(report: Callable[[float], None]) -> AbstractContextManager[Any]:
+    """Reports the seconds that numba spends on compiling kernels, or on loading them."""
+    event = sys.modules.get("numba.core.event")
+    return event.install_timer("numba:compiler_lock", report) if event else nullcontext()
 
 
 @contextmanager

@@ -64,7 +64,7 @@ class Model:
         if scans.ap_ids != self.ap_ids:
             for note in match_aps(self.ap_ids, scans.ap_ids).notes():
                 logging.getLogger("radiosim").info(note)
-        scans, heard = self._admitted(copied(scans))
+        scans, heard = self._admitted(scans)
         if not heard.any():
             return Estimates(reason=np.full(len(scans), NOTHING_HEARD, object))
         return self._finish(self.pipeline.locate(scans), heard)
@@ -91,8 +91,8 @@ class Model:
         return size_of(self)
 
     def _admitted(self, scans: Scans) -> tuple[Scans, NDArray[np.bool_]]:
-        """`scans` over the survey's access points, and which of them heard a known one."""
-        scans = scans.aligned(self.ap_ids)
+        """A copy of `scans` over the survey's access points, and which heard a known one."""
+        scans = copied(scans).aligned(self.ap_ids)
         if np.isinf(scans.rssi_dbm).any():
             raise InputError("a scan has an infinite reading; write NaN for not heard")
         return scans, (np.isnan(scans.rssi_dbm) < self.known).any(axis=1)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,9 +21,12 @@ from radiosim.matching import registry
 from radiosim.matching.answers import agreement
 from radiosim.matching.fitting import fit_stages
 from radiosim.matching.model import Model
-from radiosim.matching.parameters import bind
-from radiosim.matching.spec import Stage, parse_spec, stages_of
+from radiosim.matching.parameters import bind, defaults
+from radiosim.matching.pipeline import copied
+from radiosim.matching.spec import Spec, Stage, parse_spec, stages_of
 from radiosim.matching.state import Packer, Unpacker, Unsavable
+from radiosim.matching.syntax import written
+from radiosim.traces.quoting import printable
 
 VERSION = 1
 MAX_MODEL_BYTES = 4 * 2**30
@@ -66,7 +70,7 @@ def load_model(path: PathLike, matcher: Any = None) -> Model:
         arrays = _read(file)
         content = json.loads(arrays["header"].tobytes())
         unpacker = Unpacker(arrays)
-        spec = parse_spec([_stage(named, *each) for each in unpacker.unpack(content["stages"])])
+        spec = _spec(unpacker.unpack(content["stages"]), named)
         facts = {name: unpacker.unpack(content[name]) for name in (*_FACTS, "survey")}
         if facts["survey"] is None:
             plugins, fit_s = [stage.build(facts["seed"]) for stage in spec.stages], 0.0
@@ -74,7 +78,8 @@ def load_model(path: PathLike, matcher: Any = None) -> Model:
                 unpacker.plugin(plugin, state)
         else:
             logging.getLogger("radiosim").info(f"Fitting {spec} again on the survey in {file}.")
-            plugins, fit_s = fit_stages(spec, facts["survey"], facts["floorplan"], facts["seed"])
+            survey = copied(facts["survey"])
+            plugins, fit_s = fit_stages(spec, survey, facts["floorplan"], facts["seed"])
         model = Model(spec=spec, plugins=tuple(plugins), fit_s=fit_s, **facts)
         answers, expected = model.locate(model.sample), unpacker.unpack(content["answers"])
         if expected is not None and agreement(answers, expected, _SAME_M).mean() < _MOST_AGREE:
@@ -89,7 +94,9 @@ def _packed(model: Model) -> tuple[Packer, dict[str, Any]]:
     try:
         packer = Packer()
         content = {"states": [packer.plugin(plugin) for plugin in model.plugins], "survey": None}
-    except Unsavable:
+    except Unsavable as error:
+        if model.survey is None:
+            raise InputError(f"{model.spec} now holds {error}, which cannot be saved") from None
         packer = Packer()
         content = {"states": [], "survey": packer.pack(model.survey)}
     stages = []
@@ -102,26 +109,39 @@ def _packed(model: Model) -> tuple[Packer, dict[str, Any]]:
     return packer, content | facts | {"stages": stages}
 
 
-def _stage(
-    named: list[Stage], name: str, parameters: dict[str, Any] | None, installed: bool
-) -> Stage:
-    """The saved stage, with code that is either installed or named by the caller."""
-    if installed and parameters is not None:
-        if name not in registry.installed():
+def _spec(saved: list[Any], named: list[Stage]) -> Spec:
+    """The saved stages, each with code that is either installed or named by the caller."""
+    stages, unused = [], list(named)
+    for name, parameters, installed in saved:
+        wanted = name.rpartition(":")[2]
+        same = [s for s in (*unused, *named) if wanted in (s.name, s.cls.__name__)]
+        if same:
+            unused = [stage for stage in unused if stage is not same[0]]
+            stages.append(_named_again(same[0], parameters))
+        elif not installed or parameters is None:
+            raise InputError(
+                f"was fitted with {name}, and a model file never runs code by itself. If you trust "
+                f"that code, name it again: --matcher {shlex.quote(name)}, or "
+                "load_model(path, matcher=...)"
+            )
+        elif name in registry.installed():
+            stages.append(Stage(name, bind(registry.find_class(name), name, (), parameters)))
+        else:
             raise InputError(f"needs the plugin {name!r}, which is not installed")
-        return Stage(name, bind(registry.find_class(name), name, (), parameters))
-    wanted = name.rpartition(":")[2]
-    same = [stage for stage in named if wanted in (stage.name, stage.cls.__name__)]
-    if not same:
-        raise InputError(
-            f"was fitted with {name}, and a model file never runs code by itself. If you trust "
-            f"that code, name it again: --matcher {name}, or load_model(path, matcher=...)"
-        )
-    if len(same) > 1:
-        named.remove(same[0])
-    if parameters is None or same[0].given not in (None, same[0].cls):
-        return same[0]
-    return replace(same[0], parameters=bind(same[0].cls, name, (), parameters))
+    if unused:
+        raise InputError(f"was not fitted with {unused[0].text}")
+    return parse_spec(stages)
+
+
+def _named_again(stage: Stage, parameters: dict[str, Any] | None) -> Stage:
+    if parameters is None:
+        return stage
+    for key, value in stage.parameters.items():
+        if written(value) != written(parameters.get(key, defaults(stage.cls).get(key))):
+            raise InputError(f"was not fitted with {key}={written(value)}")
+    if stage.given is not None and stage.given is not stage.cls:
+        return stage
+    return replace(stage, parameters=bind(stage.cls, stage.shown or stage.name, (), parameters))
 
 
 def _read(file: Path) -> _Arrays:
@@ -150,11 +170,11 @@ def _reading(file: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{file}: {error}") from None
+        raise InputError(printable(f"{file}: {error}")) from None
     except Exception as error:
         raise InputError(
             f"{file}: is damaged, or its plugin has changed since it was saved; fit it again "
-            f"({type(error).__name__}: {error})"
+            f"({type(error).__name__}: {printable(str(error))})"
         ) from error
 
 

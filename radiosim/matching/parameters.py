@@ -1,6 +1,7 @@
 """Checking a plugin's parameters against its constructor."""
 
 import inspect
+import math
 import reprlib
 import typing
 from collections.abc import Mapping, Sequence
@@ -58,7 +59,8 @@ def _typed(cls: type, name: str, key: str, value: Any) -> Any:
     except ValidationError as failure:
         problem = failure.errors()[0]["msg"].removeprefix("Input ")
     else:
-        if not isinstance(value, bool) or isinstance(typed, bool):
+        is_nan = isinstance(typed, float) and math.isnan(typed)
+        if not is_nan and (isinstance(typed, bool) or not isinstance(value, bool)):
             return typed
         problem = "should be a number"
     raise InputError(f"{name}: {key} {problem} (found {reprlib.repr(value)})")

@@ -29,6 +29,7 @@ class Pipeline:
         self._after = [i for i in (*right, *reversed(left)) if _has(plugins[i], "after")]
         self._steps = sorted({*self._before, *self._after})
         self.centre = centre
+        self.pools = any(getattr(plugin, "pools", False) for plugin in plugins)
 
     def locate(self, scans: Scans) -> Estimates:
         """Steps see one walk at a time, and the matcher sees the whole batch."""

@@ -38,7 +38,10 @@ def full_name(name: str, folder: Path) -> str:
             raise InputError(f"{name}: also name the class, as in {name}:MyMatcher")
         known = {known.lower(): known for known in installed()} | {n: n for n in installed()}
         if (found := known.get(name) or known.get(name.lower())) is None:
-            raise InputError(f"no matcher or step is named {name!r}; {choices(name, installed())}")
+            hint = choices(name, installed())
+            if name.endswith(("Regressor", "Classifier")):
+                hint = f"for scikit-learn's, write sklearn({name})"
+            raise InputError(f"no matcher or step is named {name!r}; {hint}")
         return found
     if not source.endswith(".py"):
         return name
@@ -98,7 +101,7 @@ def _importing(what: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         line = "".join([f":{frame.lineno}" for frame in frames if frame.filename == what][-1:])
         problem = f"{type(error).__name__}: {error}"

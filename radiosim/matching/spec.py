@@ -49,7 +49,7 @@ class Stage:
     def with_parameters(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some parameters set, as a sweep needs."""
         stated = bind(self.cls, self.shown or self.name, (), {**self.parameters, **changes})
-        return replace(self, parameters=stated, given=self.given and self.cls)
+        return replace(self, parameters=stated, given=None if self.given is None else self.cls)
 
     def build(self, seed: int) -> Any:
         """A new, unfitted plugin."""
@@ -116,8 +116,10 @@ def parse_spec(matcher: Any, beside: Path | None = None, *, steps_only: bool = F
     `steps_only`, when it holds none.
     """
     spec = Spec(tuple(stages_of(matcher, beside or Path())))
-    if len(spec.stages) > MAX_STAGES:
-        raise InputError(f"a matcher spec has more than the limit of {MAX_STAGES} stages")
+    if not 0 < len(spec.stages) <= MAX_STAGES:
+        raise InputError(
+            f"a matcher spec takes 1 to {MAX_STAGES} stages (found {len(spec.stages)})"
+        )
     if not steps_only:
         spec.matcher  # noqa: B018 (raises unless there is one)
     elif len(spec.steps) < len(spec.stages):
@@ -134,7 +136,7 @@ def stages_of(matcher: Any, folder: Path) -> list[Stage]:
     if isinstance(matcher, list | tuple):
         return [stage for part in matcher for stage in stages_of(part, folder)]
     if isinstance(matcher, str | os.PathLike):
-        return [_from_text(term, folder) for term in terms(os.fspath(matcher), folder)]
+        return [_portable(_from_text(term, folder)) for term in terms(os.fspath(matcher), folder)]
     cls = matcher if inspect.isclass(matcher) else type(matcher)
     if not registry.kind_of(cls):
         raise InputError(
@@ -146,7 +148,15 @@ def stages_of(matcher: Any, folder: Path) -> list[Stage]:
     stated = bind(cls, shown, (), {}) if matcher is cls else stated_on(matcher)
     if ":" not in name:  # others may store a parameter in another form than they take it
         bind(cls, shown, (), stated)
-    return [Stage(name, stated, matcher, shown)]
+    return [_portable(Stage(name, stated, matcher, shown))]
+
+
+def _portable(stage: Stage) -> Stage:
+    """One of scikit-learn's own estimators goes by name, so that its model file loads unaided."""
+    if stage.cls.__module__.startswith("sklearn."):
+        parameters = registry.find_class(_ADAPTER).by_name(stage.cls, stage.parameters)  # type: ignore[attr-defined]
+        return stage if parameters is None else Stage(_ADAPTER, parameters)
+    return stage
 
 
 def _from_text(term: Term, folder: Path) -> Stage:

@@ -1,21 +1,27 @@
 """A plugin's state as JSON and arrays, and back. Reading calls nothing that the data names."""
 
-import inspect
 import math
-import sys
 from collections import deque
 from dataclasses import fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radiosim.matching.objects import (
+    class_key,
+    helpers_of,
+    is_named_tuple,
+    is_plain,
+    restore,
+    underived,
+)
 from radiosim.traces import Estimates, Scans, Trace
 
 _TABLES = {"Trace": Trace, "Scans": Scans, "Estimates": Estimates}
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _HOLDS_NUMBERS = "biufc"
+_NAN_BYTE = -128
 _FLOORPLAN = "radiosim.site.floorplan"
 
 
@@ -63,21 +69,26 @@ class Packer:
                 return {name: self.pack(columns)}
         if kind.__module__ == _FLOORPLAN:
             return {"Floorplan": self.pack([value.to_dict(), value.radio.seed])}
-        if helpers and helpers.get(_key(kind)) is kind:
-            state = self.pack([*value], helpers) if _is_named(kind) else self._state(value, helpers)
-            return {"object": [_key(kind), state]}
+        if helpers and helpers.get(class_key(kind)) is kind:
+            state = (
+                self.pack([*value], helpers)
+                if is_named_tuple(kind)
+                else self._state(value, helpers)
+            )
+            return {"object": [class_key(kind), state]}
         raise Unsavable(f"a value of type {kind.__name__}")
 
     def _state(self, owner: Any, helpers: dict[str, type]) -> Any:
         kind = type(owner)
         if hasattr(owner, "get_state"):
             return self.pack(owner.get_state(), helpers)
-        if not _is_plain(kind):
+        if not is_plain(kind):
             raise Unsavable(f"a value of type {kind.__name__}")
-        derived = {n for n in vars(owner) if isinstance(getattr(kind, n, None), cached_property)}
-        return self.pack({n: v for n, v in vars(owner).items() if n not in derived}, helpers)
+        return self.pack(underived(kind, vars(owner)), helpers)
 
     def _array(self, array: NDArray[Any]) -> Any:
+        if (whole := _as_bytes(array)) is not None:
+            return {"whole": [self._array(whole), array.dtype.str]}
         if array.dtype.kind in _HOLDS_NUMBERS:
             name = str(len(self.arrays))
             # Bytes, because safetensors lacks some of NumPy's types and shapes.
@@ -99,7 +110,7 @@ class Unpacker:
 
     def plugin(self, plugin: Any, packed: Any) -> None:
         """Give a newly constructed plugin its fitted state."""
-        _restore(plugin, self.unpack(packed, helpers_of(type(plugin))))
+        restore(plugin, self.unpack(packed, helpers_of(type(plugin))))
 
     def unpack(self, packed: Any, helpers: dict[str, type] | None = None) -> Any:
         if isinstance(packed, list):
@@ -117,6 +128,8 @@ class Unpacker:
                 return content[()]
             case "array" if np.dtype(content[1]).kind in _HOLDS_NUMBERS:
                 return self._arrays[content[0]].view(content[1]).reshape(content[2])
+            case "whole" if np.dtype(content[1]).kind == "f":
+                return _from_bytes(*content)
             case "text":
                 texts, coded, as_objects = content
                 flat = np.array(texts, object if as_objects else str)[coded.ravel()]
@@ -128,51 +141,23 @@ class Unpacker:
                 return plan.without_seed() if content[1] is None else plan
             case "object":
                 kind: Any = (helpers or {})[content[0]]
-                if _is_named(kind):
+                if is_named_tuple(kind):
                     return tuple.__new__(kind, content[1])
-                return _restore(object.__new__(kind), content[1])
+                return restore(object.__new__(kind), content[1])
         return _TABLES[tag](**content) if tag in _TABLES else _COLLECTIONS[tag](content)
 
 
-def helpers_of(plugin: type) -> dict[str, type]:
-    """The classes of the plugin's own package that its module has imported, by `_key`."""
-    pending = [base.__module__ for base in plugin.__mro__]
-    own = {name.partition(".")[0] for name in pending} - {"radiosim", *sys.stdlib_module_names}
-    visited, helpers = set(), {}
-    while pending:
-        name = pending.pop()
-        if name in visited or name.partition(".")[0] not in own or name not in sys.modules:
-            continue
-        visited.add(name)
-        for value in list(vars(sys.modules[name]).values()):
-            if inspect.ismodule(value):
-                # A package gains its submodules as they are imported, which loading may not repeat.
-                pending += [] if value.__name__.startswith(f"{name}.") else [value.__name__]
-            elif inspect.isclass(value) or inspect.isfunction(value):
-                pending.append(module := value.__module__ or "")
-                if inspect.isclass(value) and module.partition(".")[0] in own:
-                    helpers[_key(value)] = value
-    return helpers
+def _as_bytes(array: NDArray[Any]) -> NDArray[np.int8] | None:
+    """Floats such as whole dBm as one byte each, if that loses nothing."""
+    if array.dtype.kind != "f" or array.size < 1024:
+        return None
+    with np.errstate(invalid="ignore"):
+        whole = np.fmax(array, _NAN_BYTE).astype(np.int8)
+    exact = ((whole == array) & (whole != _NAN_BYTE)) | np.isnan(array)
+    return whole if exact.all() else None
 
 
-def _key(kind: type) -> str:
-    # Without the top-level name, which for a plugin file changes with its path.
-    return f"{kind.__module__.partition('.')[2]}:{kind.__qualname__}"
-
-
-def _is_named(kind: type) -> bool:
-    return issubclass(kind, tuple) and hasattr(kind, "_fields")
-
-
-def _is_plain(kind: Any) -> bool:
-    """Whether an instance is nothing but its `__dict__`."""
-    slots = any(vars(base).get("__slots__") for base in kind.__mro__)
-    return kind.__new__ is object.__new__ and not slots
-
-
-def _restore(owner: Any, state: Any) -> Any:
-    if hasattr(owner, "set_state"):
-        owner.set_state(state)
-    else:
-        vars(owner).update(state)
-    return owner
+def _from_bytes(whole: NDArray[np.int8], dtype: Any) -> NDArray[Any]:
+    array = whole.astype(dtype)
+    array[whole == _NAN_BYTE] = np.nan
+    return array

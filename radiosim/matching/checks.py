@@ -1,0 +1,188 @@
+"""Conformance checks: what the harness and the server assume of every plugin."""
+
+import tempfile
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from radiosim.common.errors import InputError
+from radiosim.matching.answers import NO_ANSWER, agreement
+from radiosim.matching.calls import fit
+from radiosim.matching.check_site import check_site
+from radiosim.matching.fingerprints import table_digest
+from radiosim.matching.fitting import fit_stages
+from radiosim.matching.model import Model
+from radiosim.matching.model_file import load_model
+from radiosim.matching.pipeline import copied
+from radiosim.matching.spec import Spec, parse_spec, stages_of
+from radiosim.traces import Estimates, Trace
+
+_SAME_M = 1e-3  # float32 sums differ this much between batch sizes
+_SEED = 1
+
+
+@dataclass(frozen=True)
+class Check:
+    """The outcome of one check. `problem` is empty if it passed."""
+
+    name: str
+    promise: str
+    problem: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return not self.problem
+
+
+class _Broken(Exception):
+    """A promise was not kept."""
+
+
+class _Trial:
+    """One spec on the test site. Its methods that have no underscore are the checks."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.plan, self.survey, self.truth = check_site()
+        self.scans = self.truth.scans()
+
+    @cached_property
+    def _model(self) -> Model:
+        return fit(self.survey, self.spec, self.plan, _SEED)
+
+    @cached_property
+    def _expected(self) -> Estimates:
+        return self._model.locate(self.scans)
+
+    @cached_property
+    def _second_fit(self) -> tuple[Model, Trace]:
+        return self._refit(survey := copied(self.survey)), survey
+
+    def _refit(self, survey: Trace, seed: int = _SEED) -> Model:
+        """A model whose plugins get this very survey, neither copied nor put in order."""
+        plugins, _ = fit_stages(self.spec, survey, self._model.floorplan, seed)
+        return replace(self._model, plugins=tuple(plugins), ap_ids=survey.ap_ids)
+
+    def answers(self) -> None:
+        """It fits, and gives each scan a place or a reason."""
+        _all_explained(self._expected, "as they are")
+        if not self._expected.answered.any():
+            raise _Broken("every scan is unknown")
+
+    def determinism(self) -> None:
+        """The same survey, seed and scans give the same estimates."""
+        _same(self._expected, self._model.locate(self.scans), "when located a second time")
+        _same(self._expected, self._second_fit[0].locate(self.scans), "after a second fit")
+
+    def causality(self) -> None:
+        """An estimate uses only its own scan and earlier ones of its walk."""
+        assert self.scans.time_s is not None
+        early = self.scans.time_s <= np.median(self.scans.time_s)
+        subsets = {"when the later scans are left out": np.flatnonzero(early)}
+        if not self._model.pipeline.pools:
+            subsets["when one walk is located without the others"] = self.scans.walks()[-1]
+            subsets["when a lone scan is located by itself"] = self.scans.independent()[-1:]
+        for when, rows in subsets.items():
+            _same(self._expected.take(rows), self._model.locate(self.scans.take(rows)), when)
+
+    def streaming(self) -> None:
+        """A tracker that is fed one scan at a time agrees with the batch."""
+        tracker = self._model.tracker()
+        steps = [tracker.update(self.scans.take([row])) for row in range(len(self.scans))]
+        _same(self._expected, Estimates.concat(steps), "when tracked one at a time")
+
+    def ap_order(self) -> None:
+        """Access points are known by id, whatever their column."""
+        found = self._refit(self.survey.aligned(self.survey.ap_ids[::-1])).locate(self.scans)
+        if agreement(self._expected, found, _SAME_M).mean() >= 0.9:  # ties may fall differently
+            return
+        # Random weights or features go with the column, so only their accuracy can be held to.
+        reseeded = self._refit(copied(self.survey), _SEED + 1).locate(self.scans)
+        random = not agreement(self._expected, reseeded, _SAME_M).all()
+        if not random or self._error(found) > 1.5 * max(
+            map(self._error, [self._expected, reseeded])
+        ):
+            _same(self._expected, found, "when the survey's columns are reversed")
+
+    def unknown_aps(self) -> None:
+        """It copes with an access point that is new, gone, or was silent in the survey."""
+        silent = copied(self.survey)
+        silent.rssi_dbm[:, 0] = np.nan
+        _all_explained(self._refit(silent).locate(self.scans), "that hear one the survey never did")
+        gone = self.scans.aligned(self.scans.ap_ids[1:]).aligned(self.scans.ap_ids)
+        _all_explained(self._model.locate(gone), "that lack one access point")
+
+    def empty_scans(self) -> None:
+        """A scan that heard nothing breaks neither the matcher nor the rest of its walk."""
+        scans = copied(self.scans)
+        scans.rssi_dbm[::5] = np.nan
+        _all_explained(self._model.locate(scans), "that follow empty ones")
+        self._model.tracker().update(scans.take([0]))
+
+    def no_mutation(self) -> None:
+        """The survey and the scans are left as they were."""
+        if table_digest(self._second_fit[1]) != table_digest(self.survey):
+            raise _Broken("fit changed the survey in place")
+        pipeline, scans = self._model.pipeline, copied(self.scans)
+        pipeline.locate(scans)
+        pipeline.track(scans.take(slice(1)), [{} for _ in pipeline.plugins], None)
+        if table_digest(scans) != table_digest(self.scans):
+            raise _Broken("locating changed the scans in place")
+
+    def save_load(self) -> None:
+        """A model read from its file gives the same estimates."""
+        with tempfile.TemporaryDirectory() as folder:
+            self._model.save(path := Path(folder, "check.model"))
+            found = load_model(path, self.spec).locate(self.scans)
+        _same(self._expected, found, "after saving and loading")
+
+    def _error(self, estimates: Estimates) -> float:
+        if estimates.x is None:
+            return float(np.mean(estimates.label != self.truth.label))
+        return float(np.nanmean(np.hypot(*(self.truth.xy - np.c_[estimates.x, estimates.y]).T)))
+
+
+_CHECKS = {name: check for name, check in vars(_Trial).items() if not name.startswith("_")}
+
+
+def check_matcher(matcher: Any) -> list[Check]:
+    """Run every check on a small simulated site. Steps alone are checked around `wknn`.
+
+    If the first check fails, it is the only one returned.
+    """
+    stages = stages_of(matcher, Path())
+    trial = _Trial(parse_spec([*stages, "wknn"] if all(s.is_step for s in stages) else stages))
+    outcomes: list[Check] = []
+    for name, check in _CHECKS.items():
+        outcomes.append(Check(name, check.__doc__, _problem(check, trial)))
+        if not outcomes[0].passed:
+            break
+    return outcomes
+
+
+def _problem(check: Callable[[_Trial], None], trial: _Trial) -> str:
+    try:
+        check(trial)
+    except (_Broken, InputError) as error:
+        return str(error)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f for f in frames if f.name in ("fit", "locate", "track", "before", "after")]
+        frame = (own or frames)[-1]
+        return f"{type(error).__name__}: {error} ({frame.filename}:{frame.lineno})"
+    return ""
+
+
+def _same(expected: Estimates, found: Estimates, when: str) -> None:
+    if differing := np.count_nonzero(~agreement(expected, found, _SAME_M)):
+        raise _Broken(f"{differing} of {len(expected)} estimates change {when}")
+
+
+def _all_explained(estimates: Estimates, which: str) -> None:
+    if estimates.reason is not None and (count := np.sum(estimates.reason == NO_ANSWER)):
+        raise _Broken(f"among scans {which}, {count} have no position, label or reason")

@@ -1,0 +1,182 @@
+import logging
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import radiosim
+from radiosim import Estimates, InputError, Step
+from radiosim.matching import prepare
+from tests.matching.examples import NAN, Nearest, Shift, Smoothed, corridor, scans
+
+
+def answering(result):
+    class Fixed(Nearest):
+        def locate(self, scans):
+            return result
+
+    return radiosim.fit(corridor(), Fixed)
+
+
+def test_access_points_are_matched_by_id_and_differences_reported(caplog):
+    model = radiosim.fit(corridor(), Nearest)
+    with caplog.at_level(logging.INFO, "radiosim"):
+        assert model.locate(scans([-64, -30, -46], ap_ids=("AP2", "new", "Ap1"))).x == [3]
+        model.locate(scans([-46], ap_ids=("ap1",)))
+    assert "ignored: new" in caplog.text
+    assert "unheard: ap2" in caplog.text
+    with pytest.raises(InputError, match="no access point is shared"):
+        model.locate(scans([-46], ap_ids=("other",)))
+
+
+def test_plugins_see_one_column_order_whatever_the_file_had():
+    class First(Nearest):
+        def fit(self, survey, floorplan):
+            self.first = survey.ap_ids[0], survey.rssi_dbm[0, 0]
+
+    assert radiosim.fit(corridor(ap_ids=("ap10", "ap9")), First).matcher.first == ("ap9", -70)
+
+
+def test_a_scan_that_heard_nothing_the_survey_heard_is_unknown():
+    model = radiosim.fit(corridor().aligned(["ap1", "ap2", "ap3"]), Nearest)
+    batch = scans([NAN, NAN, NAN], [-46, -64, NAN], [NAN, NAN, -50], ap_ids=model.ap_ids)
+    tracked = Estimates.concat([model.tracker().update(batch.take([row])) for row in range(3)])
+    for found in (model.locate(batch), tracked):
+        assert_array_equal(found.x, [NAN, 3, NAN])
+        assert found.label.tolist() == ["", "near", ""]
+        assert found.reason[0] == found.reason[2] == "no known access point was heard"
+    assert not model.tracker().update({"stranger": -40}).answered[0]
+    assert len(model.locate(batch.take([]))) == 0
+
+
+def test_a_label_comes_from_the_nearest_place_on_the_estimated_floor():
+    survey = corridor(x=np.arange(10) % 5, floor=np.arange(10) // 5)
+
+    class Upstairs(Nearest):
+        def locate(self, scans):
+            return super().locate(scans).replace(floor=[1])
+
+    assert radiosim.fit(survey, Upstairs).locate(scans([-40, -70])).label == ["far"]
+    guessless = radiosim.fit(survey, Nearest).locate(scans([-40, -70]))
+    assert guessless.floor is guessless.label is None
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        (np.zeros((1, 2)), "should return radiosim.Estimates.*found ndarray"),
+        (Estimates(x=[1, 2], y=[1, 2]), "each of the 1 scans .found 2 rows"),
+        (Estimates(x=[1], label=["a"]), "both x and y"),
+        (Estimates(x=[1], y=[1], label=["a"], radius_m=[-1]), "negative radius_m"),
+    ],
+)
+def test_malformed_estimates_are_refused(result, message):
+    with pytest.raises(InputError, match=message):
+        answering(result).locate(scans([-40, -70]))
+
+
+def test_estimates_are_tidied():
+    one = scans([-40, -70])
+    assert answering(Estimates(label=[7])).locate(one).label.tolist() == ["7"]
+    lost = answering(Estimates(x=[np.inf], y=[0], label=[None])).locate(one)
+    assert lost.reason == ["the matcher gave no answer"]
+    declined = answering(Estimates(x=[1], y=[1], label=["a"], reason=["unsure"])).locate(one)
+    assert (declined.reason[0], declined.label[0], np.isnan(declined.x[0])) == ("unsure", "", True)
+
+
+def test_steps_wrap_the_matcher_in_reading_order():
+    def x_of(*stages):
+        return radiosim.fit(corridor(), stages).locate(scans([-46, -64])).x[0]
+
+    assert x_of(Nearest, Shift(times=2), Shift(plus=1)) == 7
+    assert x_of(Shift(times=2), Shift(plus=1), Nearest) == 8
+
+
+@pytest.mark.parametrize("chunk", [1, 3])
+def test_a_tracker_agrees_with_the_batch_for_a_plugin_with_only_locate(chunk):
+    walks = corridor(sequence=list("aabab") + [""] * 2 + list("aba"), time_s=np.arange(10))
+    model = radiosim.fit(corridor(), [Smoothed, Shift])
+    batch, tracker = model.locate(walks), model.tracker()
+    assert_allclose(batch.x[:7], [0, 0.5, 2, 1.75, 3, 5, 6])
+    assert_array_equal(batch.y, [0, 1, 0, 2, 1, 0, 0, 3, 2, 4])
+    parts = [tracker.update(walks.take(slice(at, at + chunk))) for at in range(0, 10, chunk)]
+    tracked = Estimates.concat(parts)
+    assert_array_equal([tracked.x, tracked.y], [batch.x, batch.y])
+
+
+@pytest.mark.parametrize(("history", "last_x"), [(None, 5), (1, 6), (0, 8)])
+def test_a_tracker_takes_plain_readings_as_one_walk(history, last_x):
+    tracker = radiosim.fit(corridor(), Smoothed).tracker(history)
+    found = [tracker.update({"ap2": -70 + 2 * x, "ap1": -40 - 2 * x}) for x in (0, 4, 8)]
+    assert found[-1].x == [last_x]
+
+
+def test_plugins_get_neither_the_truth_nor_the_seed_nor_the_callers_arrays():
+    class Nosy(Nearest):
+        def fit(self, survey, floorplan):
+            super().fit(survey, floorplan)
+            assert floorplan.radio.seed is None
+            survey.rssi_dbm[:] = 0
+
+        def locate(self, scans):
+            assert not hasattr(scans, "x")
+            scans.rssi_dbm[:] = 0
+            return super().locate(scans)
+
+    survey = corridor()
+    radiosim.fit(survey, Nosy, "room").locate(survey)
+    assert_array_equal(survey.rssi_dbm, corridor().rssi_dbm)
+
+
+def test_the_seed_reaches_plugins_unless_they_state_one():
+    class Seeded(Nearest):
+        def __init__(self, seed=0):
+            self.seed = seed
+
+        def fit(self, survey, floorplan):
+            self.drawn = np.random.rand()  # noqa: NPY002
+
+    fitted = [radiosim.fit(corridor(), m, seed=5).matcher for m in (Seeded, Seeded(), Seeded(9))]
+    assert [plugin.seed for plugin in fitted] == [5, 5, 9]
+    assert fitted[0].drawn == fitted[1].drawn != radiosim.fit(corridor(), Seeded).matcher.drawn
+
+
+def test_reuse_skips_a_fit_only_for_the_same_matcher_and_survey():
+    reuse = {}
+    first = radiosim.fit(corridor(), Nearest, reuse=reuse)
+    assert radiosim.fit(corridor(), [Shift, Nearest], reuse=reuse).matcher is first.matcher
+    assert radiosim.fit(corridor(), ["zscore", Nearest], reuse=reuse).matcher is not first.matcher
+    assert isinstance(radiosim.fit(corridor(), Smoothed, reuse=reuse).matcher, Smoothed)
+
+
+def test_prepare_runs_steps_alone():
+    class Half(Step):
+        def fit(self, survey, floorplan):
+            return survey.take(slice(len(survey) // 2))
+
+    assert len(prepare(corridor(), [Half, Half])) == 2
+    with pytest.raises(InputError, match="only steps"):
+        prepare(corridor(), "wknn")
+
+
+def test_survey_rows_without_truth_are_left_out():
+    one_lost = radiosim.fit(corridor(x=[NAN, *range(1, 10)]), "wknn")
+    assert (len(one_lost.places), one_lost.centroid) == (9, (5, 0))
+    mostly_labels = radiosim.fit(corridor(x=[1, *[NAN] * 9]), "wknn")
+    assert mostly_labels.places.label.tolist() == ["near", "far"]
+
+
+@pytest.mark.parametrize(
+    ("survey", "message"),
+    [
+        (corridor(x=None, y=None, label=None), "position .x and y. or a label"),
+        (corridor().take([]), "no scan"),
+        (corridor(rssi_dbm=np.full((10, 2), NAN)), "heard"),
+        (corridor(rssi_dbm=np.full((10, 2), -np.inf)), "infinite"),
+        (corridor(ap_ids=("a", "a")), "two columns for a"),
+        (corridor().scans(), "should be a Trace"),
+    ],
+)
+def test_a_survey_that_teaches_nothing_is_refused(survey, message):
+    with pytest.raises(InputError, match=message):
+        radiosim.fit(survey, "wknn")
