@@ -7,7 +7,7 @@ data:
   - name: room
     floorplan: room
     vary_building: true
-    plan: {radio.noise_db: 3}
+    plan: {radio.noise_db: 2.3}    # so that knn matches 608 to 673 cells, as the paper's methods do
     train: {duration_s: 6000, walkers: [{walk: cells, scan_interval_s: 1.5}]}
     split: {by: time, test: 0.2}
 conditions:
