@@ -171,6 +171,11 @@ class Floorplan:
     def survey_points(self) -> Positions:
         return self.grid(self.survey.spacing)
 
+    def _repr_html_(self) -> str:
+        from radiosim.site.sketch import sketch
+
+        return sketch(repr(self), self.bounds, self.storeys.values(), self.access_points)
+
     def __repr__(self) -> str:
         x0, y0, x1, y1 = self.bounds
         size = f"{x1 - x0:.4g} x {y1 - y0:.4g} m"

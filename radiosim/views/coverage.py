@@ -8,21 +8,14 @@ from matplotlib.figure import Figure
 from radiosim.radio import Channel
 from radiosim.site import AccessPoint, Floorplan
 from radiosim.views.figures import INK, literal
-from radiosim.views.plan import draw_plan, panels
+from radiosim.views.plan import draw_plan, panels, pixels
 
-_PIXELS = 60_000
 _MOST_PANELS = 36
 
 
 def coverage_figure(plan: Floorplan, *, each: bool = False) -> Figure:
     """The strongest access point's level on each floor and, with `each`, every one's own."""
-    x0, y0, x1, y1 = plan.bounds
-    step_m = math.sqrt(max(x1 - x0, 1) * max(y1 - y0, 1) / _PIXELS)
-    x, y = (
-        np.arange(low + step_m / 2, max(high, low + step_m), step_m)
-        for low, high in ((x0, x1), (y0, y1))
-    )
-    xy = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+    xy, shape, extent = pixels(plan)
     channel = Channel(plan)
     maps: list[tuple[str, int, AccessPoint | None, np.ndarray]] = []
     each = each and 1 < len(plan.access_points) < _MOST_PANELS
@@ -38,9 +31,9 @@ def coverage_figure(plan: Floorplan, *, each: bool = False) -> Figure:
     lowest = min(max(plan.radio.sensitivity_dbm, float(shown.min())), highest - 10)
     for ax, (title, floor, ap, level) in zip(axes, maps, strict=True):
         image = ax.imshow(
-            level.reshape(len(y), len(x)),
+            level.reshape(shape),
             origin="lower",
-            extent=(x0, x0 + len(x) * step_m, y0, y0 + len(y) * step_m),
+            extent=extent,
             cmap="YlGnBu",
             vmin=lowest,
             vmax=highest,

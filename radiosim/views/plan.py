@@ -13,6 +13,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from numpy.typing import NDArray
 
 from radiosim.site import Area, Floorplan, Storey
 from radiosim.views.figures import INK, literal
@@ -28,6 +29,7 @@ _WALL_COLOURS = {
 _MORE_COLOURS = ("#6a994e", "#d6559b", "#3a5fcd", "#8d6e63", "#e07a00", "#607d8b")
 _AP_COLOUR = "#d1194b"
 _MOST_NAMES = 200
+_PIXELS = 60_000
 _HALO = [patheffects.withStroke(linewidth=2.5, foreground="white")]
 
 
@@ -88,6 +90,19 @@ def panels(plan: Floorplan, count: int, inches: float) -> tuple[Figure, list[Axe
     rows = math.ceil(count / columns)
     figure = Figure((columns * (width + 0.2) + 1.2, rows * (height + 0.3) + 1), layout="compressed")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def pixels(
+    plan: Floorplan,
+) -> tuple[NDArray[np.float64], tuple[int, int], tuple[float, float, float, float]]:
+    """A raster over the plan: its pixels' centres (n, 2), and its shape and extent for `imshow`."""
+    x0, y0, x1, y1 = plan.bounds
+    width, depth = max(x1 - x0, 1), max(y1 - y0, 1)
+    step_m = math.sqrt(width * depth / _PIXELS)
+    shape = math.ceil(depth / step_m), math.ceil(width / step_m)
+    cells = np.indices(shape)[::-1].reshape(2, -1).T
+    xy = (x0, y0) + (cells + 0.5) / shape[::-1] * (width, depth)
+    return xy, shape, (x0, x0 + width, y0, y0 + depth)
 
 
 def plan_figure(plan: Floorplan) -> Figure:

@@ -154,3 +154,9 @@ def test_each_storey_has_its_own_rooms_and_survey_points():
     _, floors = tall.survey_points()
     assert Counter(floors.tolist()) == {0: 30, 2: 20}
     assert tall.label_at([[7, 1]] * 2, [0, 2]).tolist() == ["", "office"]
+
+
+def test_a_notebook_shows_each_floor_and_keeps_names_as_text():
+    aps = [{"id": "<b>", "at": [1, 1]}]
+    page = plan(rooms=[LAB, OFFICE | {"floor": 1}], access_points=aps)._repr_html_()
+    assert (page.count("<svg"), page.count("&lt;b&gt;"), page.count("<b>")) == (2, 1, 0)

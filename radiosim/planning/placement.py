@@ -1,0 +1,108 @@
+"""Deciding where the access points go."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from radiosim.common.errors import InputError
+from radiosim.matching import parse_spec
+from radiosim.planning.placement_search import choose_sites
+from radiosim.planning.placement_sites import Sites
+from radiosim.planning.placement_trial import Outcome, try_layout
+from radiosim.site import Floorplan
+
+MAX_PLACED = 300
+MAX_SURVIVE = 10
+_MOST_FOR_A_TARGET = 64  # unless a count says otherwise
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The chosen layout's simulated outcome, and the original's if it had access points."""
+
+    after: Outcome
+    before: Outcome | None
+    matcher: str
+    survive: int
+
+    @property
+    def plan(self) -> Floorplan:
+        return self.after.plan
+
+    def __str__(self) -> str:
+        lines = [f"Mean error of {self.matcher} on single scans, in simulation:"]
+        for name, outcome in (("before", self.before), ("after", self.after)):
+            if outcome is not None:
+                count = len(outcome.plan.ap_ids)
+                line = f"  {name:<7}{count:>4} access points  {outcome.mean_m:.2f} m"
+                for down in sorted({1, min(max(self.survive, 1), count)}):
+                    lost, error_m = outcome.worst(down)
+                    line += f"; at worst {error_m:.2f} m without {' and '.join(lost)}"
+                lines.append(line)
+        return "\n".join(lines)
+
+
+def choose_layout(
+    plan: Floorplan,
+    count: int | None,
+    *,
+    survive: int,
+    keep: bool,
+    target_error_m: float | None,
+    matcher: str,
+    seed: int,
+) -> Placement:
+    """`count` access points in all or, with a target, the fewest up to `count` that meet it."""
+    parse_spec(matcher)  # before the long work
+    if count is None and target_error_m is None:
+        raise InputError("give a count of access points, or a target error")
+    if target_error_m is not None and not target_error_m > 0:
+        raise InputError(f"the target error should be above 0 m (found {target_error_m})")
+    if not 0 <= survive <= MAX_SURVIVE:
+        raise InputError(f"survive should be from 0 to {MAX_SURVIVE} (found {survive})")
+    least = max(len(plan.access_points) if keep else 0, survive + 1)
+    most = max(_MOST_FOR_A_TARGET, min(2 * least, MAX_PLACED)) if count is None else count
+    if not least <= most <= MAX_PLACED:
+        raise InputError(
+            f"the count should be from {least} to {MAX_PLACED} (found {most}): it includes access "
+            "points that are kept, and must exceed the number that may fail"
+        )
+    sites = Sites(plan, keep, most)
+    confusion = sites.confusion()
+
+    def layout_of(size: int) -> Floorplan:
+        return sites.plan_with(choose_sites(confusion, sites.kept, size, survive))
+
+    if target_error_m is None:
+        placed = layout_of(most)
+    else:
+        placed = _fewest(
+            lambda size: try_layout(layout_of(size), matcher, seed, survive),
+            range(least, most + 1),
+            survive,
+            target_error_m,
+        )
+    down = max(survive, 1)
+    before = try_layout(plan, matcher, seed, down) if plan.access_points else None
+    return Placement(try_layout(placed, matcher, seed, down), before, matcher, survive)
+
+
+def _fewest(
+    attempt: Callable[[int], Outcome], sizes: range, survive: int, target_m: float
+) -> Floorplan:
+    """Doubles the count until the target is met, then bisects: small layouts are the cheap ones."""
+    outcome = cache(attempt)
+
+    def meets(size: int) -> bool:
+        return outcome(size).worst(survive)[1] <= target_m
+
+    low, high = sizes[0], min(max(sizes[0], 4), sizes[-1])
+    while not meets(high):
+        if high == sizes[-1]:
+            raise InputError(
+                f"no layout found meets {target_m:g} m: {high} access points give "
+                f"{outcome(high).worst(survive)[1]:.2f} m; raise the target or the count"
+            )
+        low, high = high + 1, min(2 * high, sizes[-1])
+    return outcome(low + bisect_left(range(low, high), True, key=meets)).plan

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+import radiosim
+from radiosim.planning import placement_sites
+from radiosim.planning.placement import MAX_PLACED, MAX_SURVIVE
+from radiosim.planning.placement_search import choose_sites, worst_failures
+from radiosim.planning.placement_sites import Sites
+
+HUDDLED = {
+    "rooms": [{"rect": [x, 0, x + 10, 12]} for x in (0, 10, 20)],
+    "access_points": [{"id": f"ap{n}", "at": [1 + n / 2, 6], "power_dbm": 0} for n in (1, 2, 3, 4)],
+    "survey": {"spacing": 1.5, "scans_per_point": 3},
+    "radio": {"model": "multiwall"},
+}
+
+
+@pytest.fixture(autouse=True)
+def coarse(monkeypatch):
+    monkeypatch.setattr(placement_sites, "_PLACES", 250)
+    monkeypatch.setattr(placement_sites, "_SITES", 60)
+
+
+@pytest.fixture
+def plan():
+    return radiosim.Floorplan.from_dict(HUDDLED)
+
+
+def test_placing_beats_a_huddle_and_writes_a_plan_and_maps(plan, tmp_path):
+    placed = radiosim.place(plan, 4, tmp_path / "placed.yaml", matcher="wknn")
+    assert placed.after.mean_m < 0.8 * placed.before.mean_m
+    written = radiosim.load_floorplan(tmp_path / "placed.yaml")
+    assert written.access_points == placed.plan.access_points
+    assert {ap.power_dbm for ap in written.access_points} == {0}
+    assert written.contains([(ap.x, ap.y) for ap in written.access_points]).all()
+    assert (tmp_path / "placed.placement.png").stat().st_size > 10_000
+    (lost,), error_m = placed.after.worst(1)
+    assert error_m == max(placed.after.failures.values()) > placed.after.mean_m
+    assert f"without {lost}" in str(placed)
+
+
+def test_kept_access_points_stay_and_new_ones_get_new_ids(plan):
+    placed = radiosim.place(plan, 6, keep=True, matcher="wknn").plan
+    assert placed.access_points[:4] == plan.access_points
+    assert placed.ap_ids[4:] == ("ap5", "ap6")
+
+
+def test_a_target_is_met_by_the_count_found_and_not_by_one_fewer(plan):
+    placed = radiosim.place(plan, 10, target_error_m=3.5, matcher="wknn")
+    fewer = radiosim.place(plan, len(placed.plan.ap_ids) - 1, matcher="wknn")
+    assert placed.after.mean_m <= 3.5 < fewer.after.mean_m
+
+
+def test_scoring_every_site_at_once_agrees_with_one_at_a_time(plan):
+    confusion, layout = Sites(plan, False, 4).confusion(), [3, 20, 41]
+    adding = confusion.errors_adding_each(layout, [(), (20,)])
+    losing = confusion.errors_losing_each(layout, ())
+    for site in (0, 17, 50):
+        slow = [confusion.error_m([*layout, site], down) for down in [(), (20,), (site,)]]
+        assert [*adding[site], losing[site]] == pytest.approx(slow, rel=1e-3)
+
+
+@pytest.mark.parametrize("survive", [1, 2])
+def test_surviving_lowers_the_worst_failure(plan, survive):
+    confusion = Sites(plan, False, 7).confusion()
+    layouts = [choose_sites(confusion, 0, 7, failing) for failing in (0, survive)]
+    plain, hardy = (confusion.error_m(s, worst_failures(confusion, s, survive)[0]) for s in layouts)
+    assert hardy < 0.97 * plain
+
+
+def test_every_storey_gets_access_points_in_a_plan_that_had_none():
+    rooms = [{"rect": [0, 0, 20, 12], "floor": floor} for floor in (0, 1)]
+    bare = radiosim.Floorplan.from_dict(HUDDLED | {"rooms": rooms, "access_points": []})
+    placed = radiosim.place(bare, 6, matcher="wknn")
+    assert placed.before is None
+    assert np.unique([ap.floor for ap in placed.plan.access_points]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({}, "give a count"),
+        ({"count": 3, "keep": True}, "from 4 to"),
+        ({"count": 2, "survive": 2}, "from 3 to"),
+        ({"count": MAX_PLACED + 1}, "to 300"),
+        ({"count": 20, "survive": MAX_SURVIVE + 1}, "from 0 to 10"),
+        ({"count": 3, "target_error_m": 0.1}, "no layout found meets 0.1 m: 3 access points give"),
+    ],
+)
+def test_an_impossible_request_is_explained(plan, keys, message):
+    with pytest.raises(radiosim.InputError, match=message):
+        radiosim.place(plan, matcher="wknn", **keys)
