@@ -26,3 +26,4 @@ data:
 
 matchers:
   - wknn
+  - nearest_rssi+wknn

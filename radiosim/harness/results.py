@@ -1,6 +1,6 @@
 """`Results`: the scores of an experiment, and every estimate behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -110,7 +110,7 @@ class Results:
         return [(self.panels[name], rows) for name, rows in self.ranking.items()]
 
 
-def _look_up(name: str | None, names: Sequence[str] | dict[str, object], what: str) -> str:
+def _look_up(name: str | None, names: Collection[str], what: str) -> str:
     if name is None or name not in names:
         raise InputError(f"no {what} is named {name!r}; {choices(name, names)}")
     return name

@@ -23,6 +23,11 @@ def write_results(results: Results, folder: Path, *, report: bool = True) -> Non
             [r"% Needs \usepackage{booktabs}", *map(as_latex, boards)]
         ).encode(),
     }
+    if report:
+        from radiosim.views.report.page import render
+
+        page, pictures = render(results)
+        files |= {"report.html": page.encode()} | {each.file: each.pdf for each in pictures}
     tables = {"results.csv": results.scores, "summary.csv": results.summary}
     if len(results.labels):
         tables["labels.csv"] = results.labels

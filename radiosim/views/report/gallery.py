@@ -1,0 +1,156 @@
+"""Which figures the report has. Their number is bounded, however large the grid."""
+
+import re
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from radiosim.harness import Results
+from radiosim.harness.datasets import Data
+from radiosim.harness.metrics import DURING, MEANS, Marks
+from radiosim.harness.panel import Panel
+from radiosim.traces import Estimates, Trace
+from radiosim.views.report import curves, places
+from radiosim.views.report.style import COLOURS, HALF, Colours, Picture, picture
+from radiosim.views.report.trends import condition_trends, data_trends
+
+MOST_CONDITIONS = 12
+MOST_PLANS = 4
+
+_MOST_EACH = 4
+_MOST_MAPS = 3
+_MOST_MATRICES = 2
+
+
+class Gallery:
+    """Draws on request, and keeps every picture for its PDF file."""
+
+    def __init__(self, results: Results) -> None:
+        self.pictures: list[Picture] = []
+        self._results = results
+        self._plans: list[dict[str, object]] = []
+
+    def panels(self, data: Data) -> list[Panel]:
+        return [panel for panel in self._results.panels.values() if panel.data is data]
+
+    def colours(self, panels: Sequence[Panel]) -> Colours:
+        """The matchers to draw: the best pipeline of each matcher, then the next best."""
+        ranks: dict[str, list[int]] = {}
+        for panel in panels:
+            for row in self._results.ranking[panel.name]:
+                if row["status"] == "ok":
+                    ranks.setdefault(row["matcher"], []).append(row["rank"])
+        family = {e.name: e.spec.matcher.name for panel in panels for e in panel.data.entrants}
+        ranked = sorted(ranks, key=lambda name: fmean(ranks[name]))
+        leaders = {family[name]: name for name in reversed(ranked)}.values()
+        drawn = sorted(ranked, key=lambda name: name not in leaders)[: len(COLOURS)]
+        # In the experiment's own order, so that a matcher tends to keep its colour throughout.
+        colour = dict(zip((name for name in family if name in drawn), COLOURS, strict=False))
+        return {name: colour[name] for name in drawn}
+
+    def illustrated(self, data: Data) -> list[Panel]:
+        """The first condition, the last, and some between."""
+        every = self._results.experiment.data
+        if every.index(data) >= MOST_CONDITIONS:
+            return []
+        panels = self.panels(data)
+        count = min(len(panels), _MOST_EACH, max(1, MOST_CONDITIONS // len(every)))
+        return [panels[at] for at in np.linspace(0, len(panels) - 1, count).round().astype(int)]
+
+    def across_data(self) -> Iterator[Picture]:
+        if trends := data_trends(self._results):
+            figure = curves.trend_figure(trends, self.colours(list(self._results.panels.values())))
+            yield self._keep(
+                figure, "sweeps", "Against the swept value", "Bands are 95% intervals."
+            )
+
+    def across_conditions(self, data: Data) -> Iterator[Picture]:
+        panels = self.panels(data)
+        if self.illustrated(data) and (trends := condition_trends(panels, self._results)):
+            down = all(trend.axis == curves.APS_DOWN for trend in trends)
+            title = "Against access points down" if down else "Against the size of the fault"
+            figure = curves.trend_figure(trends, self.colours(panels))
+            caption = "Over all test scans of each condition. Bands are 95% intervals."
+            yield self._keep(figure, f"{data.name}-faults", title, caption)
+
+    def building(self, data: Data) -> Iterator[Picture]:
+        plan = data.plan
+        if plan is None or len(self._plans) >= MOST_PLANS or plan.to_dict() in self._plans:
+            return
+        from radiosim.views.coverage import coverage_figure
+        from radiosim.views.plan import plan_figure
+
+        self._plans.append(plan.to_dict())
+        caption = "Walls by material, doors, access points and survey points."
+        yield self._keep(plan_figure(plan), f"{data.name}-plan", "The plan", caption, wide=False)
+        if plan.access_points:
+            figure, caption = coverage_figure(plan), "The strongest access point's mean level."
+            yield self._keep(figure, f"{data.name}-coverage", "Coverage", caption, wide=False)
+
+    def condition(self, panel: Panel, colours: Colours) -> Iterator[Picture]:
+        """Over the scans of all seeds."""
+        runs = {name: panel.runs(name) for name in colours if not panel.failure(name)}
+        if not runs:
+            return
+        truth = Trace.concat([each.truth for each in panel.rounds])
+        marks = {name: Marks.concat([run.marks for run in own]) for name, own in runs.items()}
+        errors_m = {name: each.error_m for name, each in marks.items()}
+        placed = not np.isnan(next(iter(errors_m.values()))).all()
+        if placed:
+            caption = "Higher and further left is better."
+            figure = curves.cdf_figure(errors_m, colours)
+            yield self._keep(figure, f"{panel.name}-cdf", "Error CDF", caption)
+        yield from self._over_time(panel, truth, marks, colours)
+        if placed:
+            floor, caption = places.busiest_floor(truth)[1], "Around each place that was tested"
+            if truth.floor is not None and floor is not None and (truth.floor != floor).any():
+                caption += f" on floor {floor:g}, which has the most scans"
+            best = dict(list(errors_m.items())[:_MOST_MAPS])
+            figure = places.map_figure(truth, best, panel.data.plan)
+            yield self._keep(figure, f"{panel.name}-map", "Error over the plan", caption + ".")
+        if truth.label is not None and len(labels := set(truth.label.tolist()) - {""}) > 1:
+            some = f" The {places.MOST_LABELS} commonest." * (len(labels) > places.MOST_LABELS)
+            said = {
+                name: _labels(Estimates.concat([run.estimates for run in own]))
+                for name, own in list(runs.items())[:_MOST_MATRICES]
+            }
+            figure = places.confusion_figure(truth.label, said)
+            caption = f"The share of each true room's scans that was given each label.{some}"
+            yield self._keep(figure, f"{panel.name}-confusion", "Confusion matrix", caption)
+            correct = {name: each.correct for name, each in marks.items()}
+            figure = places.wrong_figure(truth.label, correct, colours)
+            caption = f"By true room, summed over seeds; labels.csv has the counts.{some}"
+            yield self._keep(figure, f"{panel.name}-wrong", "Wrong predictions", caption)
+
+    def _over_time(
+        self, panel: Panel, truth: Trace, marks: dict[str, Marks], colours: Colours
+    ) -> Iterator[Picture]:
+        during = np.concatenate(
+            [
+                np.zeros(len(each.truth), bool) if each.phase is None else each.phase == DURING
+                for each in panel.rounds
+            ]
+        )
+        time_s = truth.time_s
+        timed = time_s is not None and np.isfinite(time_s).all() and np.ptp(time_s) > 0
+        if time_s is not None and timed and (during.any() or truth.walks()):
+            values = {name: getattr(each, MEANS[panel.metric]) for name, each in marks.items()}
+            figure = curves.time_figure(time_s, during, values, panel.metric, colours)
+            caption = "The mean over all walks and seeds at each time."
+            yield self._keep(figure, f"{panel.name}-time", "Against time", caption)
+
+    def _keep(
+        self, figure: Figure, name: str, title: str, caption: str, wide: bool | None = None
+    ) -> Picture:
+        stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[-80:].strip("-")
+        if any(each.file == f"figures/{stem}.pdf" for each in self.pictures):
+            stem += f"-{len(self.pictures)}"
+        wide = figure.get_figwidth() > HALF[0] if wide is None else wide
+        self.pictures.append(picture(figure, title, caption, f"figures/{stem}.pdf", wide))
+        return self.pictures[-1]
+
+
+def _labels(estimates: Estimates) -> places.Texts:
+    return np.full(len(estimates), "", object) if estimates.label is None else estimates.label

@@ -1,0 +1,188 @@
+"""report.html: one page that needs no other file, no network and no script."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from radiosim.harness import Results
+from radiosim.harness.datasets import Data
+from radiosim.harness.leaderboard import BRIEF, COLUMNS, leaderboard
+from radiosim.harness.panel import Panel
+from radiosim.harness.splits import MEANINGS
+from radiosim.harness.tables import Row
+from radiosim.views.report.gallery import Gallery
+from radiosim.views.report.rerun import rerun
+from radiosim.views.report.style import Picture, report_style
+
+_TAILS = ("p75_m", "p95_m", "rmse_m", "flips", "radius_coverage")
+_COSTS = ("fit_s", "latency_ms", "batch_us", "model_kb")
+_MOST_ACROSS = 8  # with more conditions than this, the overview lists them down the page
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`heat` runs from 0 for the best figure of a table to 1 for the worst."""
+
+    text: str
+    best: bool = False
+    heat: float = 0.0
+
+
+def render(results: Results) -> tuple[str, list[Picture]]:
+    """The page, and its figures."""
+    gallery = Gallery(results)
+    with report_style():
+        sweeps = list(gallery.across_data())
+        sections = [_section(results, data, gallery) for data in results.experiment.data]
+    failed: dict[tuple[str, str], dict[str, Any]] = {}
+    for (matcher, condition), failure in results.failures.items():
+        entry = {"matcher": matcher, "failure": failure, "conditions": []}
+        failed.setdefault((matcher, failure.message), entry)["conditions"].append(condition)
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parents[1] / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("report.html").render(
+        experiment=results.experiment,
+        matchers=results.scores["matcher"].n_unique(),
+        conditions=len(results.panels),
+        sections=sections,
+        sweeps=sweeps,
+        failed=list(failed.values()),
+        rerun=rerun(results.experiment),
+    )
+    return page, gallery.pictures
+
+
+def _section(results: Results, data: Data, gallery: Gallery) -> dict[str, Any]:
+    panels, illustrated = gallery.panels(data), gallery.illustrated(data)
+    colours = gallery.colours(panels)
+    return {
+        "name": data.name,
+        "facts": _facts(data, panels[0]),
+        "leak": _leak(data, panels[0]),
+        "notes": panels[0].origin.notes,
+        "metric": panels[0].metric,
+        "overview": _overview(results, panels),
+        "colours": colours,
+        "conditions": [
+            _condition(panel, results.ranking[panel.name])
+            | {"drawn": panel in illustrated}
+            | {"pictures": list(gallery.condition(panel, colours)) if panel in illustrated else []}
+            for panel in panels
+        ],
+        "trends": list(gallery.across_conditions(data)),
+        "building": list(gallery.building(data)),
+    }
+
+
+def _facts(data: Data, panel: Panel) -> dict[str, str]:
+    origin, scans = panel.origin, len(panel.rounds[0].truth)
+    facts = {"Trained on": f"{origin.train_scans:,} scans of {data.train}"}
+    facts["Tested on"] = f"{scans:,} scans of {data.test}" if data.test else f"{scans:,} held out"
+    if origin.split_by:
+        folds = f", in {data.folds} folds" if data.folds > 1 else ""
+        facts["Split"] = f"by {origin.split_by}{folds}: {MEANINGS[origin.split_by]}"
+    if data.spec.as_walk:
+        facts["Rows"] = f"taken as one walk, with their order {data.spec.as_walk.order}"
+    if data.plan:
+        given = "given to" if data.spec.matchers_get_plan else "withheld from"
+        varied = "; shadowing and fading differ by seed" if data.spec.vary_building else ""
+        facts["Plan"] = f"{data.plan.name}, {given} the matchers{varied}"
+    return facts
+
+
+def _leak(data: Data, panel: Panel) -> str | None:
+    if data.before_split:
+        return (
+            f"{data.before_split} ran before the split, so test data has shaped the training set."
+        )
+    if data.test is None and panel.origin.split_by in ("nth", "scan"):
+        return "Test scans come from the very points and sessions that were trained on."
+    return None
+
+
+def _overview(results: Results, panels: Sequence[Panel]) -> dict[str, Any]:
+    """The ranking metric for every matcher and condition."""
+    metric, matchers = panels[0].metric, panels[0].matchers
+    rows = [{row["matcher"]: row for row in results.ranking[panel.name]} for panel in panels]
+    order = sorted(matchers, key=lambda m: sum(r[m].get("rank") or len(matchers) for r in rows))
+    values = [row[metric] for each in rows for row in each.values() if row[metric] is not None]
+    best, worst = sorted(
+        (min(values, default=0), max(values, default=0)), reverse=metric != "mean_m"
+    )
+
+    def cell(row: Row) -> Cell:
+        if row[metric] is None:
+            return Cell("failed" if row["error"] else "")
+        heat = (row[metric] - best) / (worst - best) if worst != best else 0
+        return Cell(COLUMNS[metric][1](row[metric]), row["rank"] == 1 and len(order) > 1, heat)
+
+    table = [[cell(each[matcher]) for each in rows] for matcher in order]
+    names = [panel.condition.name for panel in panels]
+    if len(names) > max(_MOST_ACROSS, len(order)):
+        return {"across": order, "rows": list(zip(names, zip(*table, strict=True), strict=True))}
+    return {"across": names, "rows": list(zip(order, table, strict=True))}
+
+
+def _condition(panel: Panel, ranking: Sequence[Row]) -> dict[str, Any]:
+    metric, scored = panel.metric, [row for row in ranking if row[panel.metric] is not None]
+    phases = [f"{phase}_{metric}" for phase in ("before", "during", "after")]
+    # A fault that is on throughout has no before or after to compare with.
+    timed = any(row[phases[0]] is not None or row[phases[2]] is not None for row in scored)
+    reach = max((row[f"{metric}_high"] or row[metric] for row in scored), default=0) or 1
+    bars = {
+        row["matcher"]: [
+            100 * (row[metric] if row[metric + end] is None else row[metric + end]) / reach
+            for end in ("", "_low", "_high")
+        ]
+        for row in scored
+    }
+    return {
+        "name": panel.condition.name,
+        "faults": _faults(panel),
+        "verdict": _verdict(scored),
+        "board": leaderboard(panel, ranking, (*BRIEF, *(phases if timed else ()))),
+        "more": leaderboard(panel, scored, (*_TAILS, *_COSTS)),
+        "bars": bars,
+    }
+
+
+def _faults(panel: Panel) -> list[str]:
+    described = []
+    for fault in panel.condition.faults:
+        keys = fault.to_dict()
+        kind = keys.pop("kind")
+        stated = [f"{key} {_words(value)}" for key, value in keys.items()]
+        described.append(f"{kind}: {', '.join(stated)}" if stated else kind)
+    if only := panel.condition.only:
+        which = "{:,} random" if only.pick == "random" else f"the {only.pick} {{:,}}"
+        described.append(f"on {which.format(only.scans)} test scans")
+    return described
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return " ".join(map(_words, value))
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _verdict(scored: Sequence[Row]) -> str:
+    """Says whether the lead is more than the test can tell from chance."""
+    if len(scored) < 2:
+        return ""
+    first, second = scored[:2]
+    leads = f"{first['matcher']} is ahead of {second['matcher']}"
+    if second["gap"] == 0:
+        return f"{first['matcher']} and {second['matcher']} are level."
+    if second["gap_low"] is None:
+        return f"{leads}, on too few scans to say more."
+    if second["gap_low"] <= 0 <= second["gap_high"]:
+        return f"{leads}, but by no more than chance could give."
+    return f"{leads}, and the paired 95% interval of the gap excludes zero."

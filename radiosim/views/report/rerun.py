@@ -1,0 +1,77 @@
+"""What a reader needs to run an experiment again: its definition, inputs and software."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from radiosim.common.documents import yaml_text
+from radiosim.common.files import bundled
+from radiosim.harness import Experiment
+from radiosim.harness.store import library_versions
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """`inputs` holds each file's SHA-256. Without `command`, Python objects were passed in."""
+
+    definition: str
+    command: str | None
+    folder: str
+    inputs: dict[str, str]
+    software: dict[str, str]
+
+
+def rerun(experiment: Experiment) -> Rerun:
+    objects: list[Any] = []
+    definition = yaml_text(_plain(experiment.definition, objects))
+    file = experiment.file
+    folder = "the folder of the first run"
+    if file:
+        shipped = file in bundled("experiments").values()
+        folder = "any folder" if shipped else f"the folder of {file.name}"
+    files = [path for data in experiment.data for path in data.files]
+    for entrant in {entrant for data in experiment.data for entrant in data.entrants}:
+        sources = (stage.name.rpartition(":")[0] for stage in entrant.spec.stages)
+        files += [Path(source) for source in sources if source.endswith(".py")]
+    software = {"radiosim": version("radiosim-indoor"), "Python": platform.python_version()}
+    machine = f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores"
+    return Rerun(
+        definition,
+        None if objects else "radiosim bench rerun.yaml -o rerun",
+        folder,
+        {"/".join(path.parts[-2:]): _sha256(path) for path in sorted(set(files)) if path.is_file()},
+        software | library_versions() | {"machine": machine},
+    )
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _plain(value: Any, objects: list[Any]) -> Any:
+    """`value` as YAML can hold it. What it cannot hold is named, and added to `objects`."""
+    if hasattr(type(value), "to_dict") and not isinstance(value, type):
+        value = value.to_dict()
+    elif isinstance(value, BaseModel):
+        value = value.model_dump(exclude_unset=True)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, objects) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return [_plain(item, objects) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    objects.append(value)
+    return f"<{getattr(value, '__name__', type(value).__name__)} from Python>"
