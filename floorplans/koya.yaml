@@ -174,3 +174,4 @@ radio:
   ble_noise_db: 3.1
   ble_noise_correlation_s: 0.3
   sensitivity_dbm: -100
+  missed: 0

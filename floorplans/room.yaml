@@ -49,3 +49,4 @@ radio:
   ble_noise_db: 3.1
   ble_noise_correlation_s: 0.3
   sensitivity_dbm: -95
+  missed: 0

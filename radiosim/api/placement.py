@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from radiosim.common.files import PathLike
+from radiosim.common.files import PathLike, keep_inputs
 from radiosim.planning.placement import Placement, choose_layout
 from radiosim.site import Floorplan, load_floorplan
 
@@ -24,6 +24,7 @@ def place(
     `target_error_m` finds the fewest that meet it, up to `count`. `output` takes the new plan, and
     the maps go beside it as a PNG. `matcher` and `seed` set the simulation that judges the result.
     """
+    keep_inputs(output, plan)
     placement = choose_layout(
         load_floorplan(plan),
         count,

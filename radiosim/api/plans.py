@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from radiosim.common.errors import InputError
-from radiosim.common.files import PathLike
+from radiosim.common.files import PathLike, keep_inputs
 from radiosim.site import Floorplan, load_floorplan
 from radiosim.site.floorplan import as_points
 
@@ -74,6 +74,7 @@ def coverage(
     from radiosim.radio import Channel
     from radiosim.traces import write_table
 
+    keep_inputs(output, plan, at)
     floorplan = load_floorplan(plan)
     picture = output is not None and Path(output).suffix.lower() in _PICTURES
     if picture and at is not None:

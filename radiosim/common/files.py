@@ -35,6 +35,15 @@ def find(name: PathLike, *shelves: Shelf, beside: Path | None = None) -> Path:
     raise InputError(f"{path}: {problem}")
 
 
+def keep_inputs(output: PathLike | None, *inputs: object) -> None:
+    """Refuse an `output` that is one of the `inputs`. Those that are not files are passed over."""
+    if output is None or not (target := Path(output).expanduser()).exists():
+        return
+    paths = [Path(path).expanduser() for path in inputs if isinstance(path, str | os.PathLike)]
+    if any(path.exists() and target.samefile(path) for path in paths):
+        raise InputError(f"{output}: is also an input; choose another name for the output")
+
+
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""

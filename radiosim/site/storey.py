@@ -63,10 +63,20 @@ class Storey:
 
     def label_at(self, xy: NDArray[np.float64]) -> NDArray[np.object_]:
         """The smallest zone at each point (n, 2), else the smallest room, else ""."""
+        if not len(xy):
+            return np.empty(0, object)
         areas, tree = self._areas
-        point, area = tree.query(shapely.points(xy), "intersects")
         best = np.full(len(xy), len(areas))
-        np.minimum.at(best, point, area)
+        # Making a shapely point of each would cost four times as much as this sweep.
+        order = np.argsort(xy[:, 0])
+        x, y = xy[order].T
+        for index in np.sort(
+            tree.query(shapely.box(x[0], np.nanmin(y), np.nanmax(x), np.nanmax(y)))
+        )[::-1]:
+            x0, y0, x1, y1 = areas[index].polygon.bounds
+            low, high = x.searchsorted(x0), x.searchsorted(x1, "right")
+            rows = low + np.flatnonzero((y[low:high] >= y0) & (y[low:high] <= y1))
+            best[order[rows[shapely.intersects_xy(areas[index].polygon, x[rows], y[rows])]]] = index
         return np.array([*(area.name for area in areas), ""], object)[best]
 
     @cached_property

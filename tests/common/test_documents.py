@@ -41,7 +41,7 @@ def test_anchors_and_merges_work():
     assert data["b"] == {"material": "brick", "thickness": 2}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_encoding_and_line_ending_do_not_matter(encoding, tmp_path):
     (tmp_path / "a.yaml").write_bytes("name: Büro Süd\r\nheight: 3\r\n".encode(encoding))
     assert read_document(tmp_path / "a.yaml").data == {"name": "Büro Süd", "height": 3}

@@ -11,7 +11,7 @@ HUDDLED = {
     "rooms": [{"rect": [x, 0, x + 10, 12]} for x in (0, 10, 20)],
     "access_points": [{"id": f"ap{n}", "at": [1 + n / 2, 6], "power_dbm": 0} for n in (1, 2, 3, 4)],
     "survey": {"spacing": 1.5, "scans_per_point": 3},
-    "radio": {"model": "multiwall"},
+    "radio": {"model": "multiwall", "shadowing_db": 0, "sensitivity_dbm": -75},
 }
 
 
