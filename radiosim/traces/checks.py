@@ -51,8 +51,7 @@ def _place(trace: Trace) -> list[NDArray[Any]]:
 
 def findings(trace: Trace) -> list[Finding]:
     """The first four kinds are always listed, and the others where they occur."""
-    heard = ~np.isnan(trace.rssi_dbm)
-    heard_any, times_heard = heard.any(axis=1), heard.sum(axis=0)
+    heard_any, times_heard = trace.heard_any(), _times_heard(trace)
     readings = numbered([trace.rssi_dbm], len(trace))
     others = [column for name, column in trace.columns().items() if name != "rssi_dbm"]
     copies = ~firsts(numbered([readings, *others], len(trace)))
@@ -73,6 +72,10 @@ def findings(trace: Trace) -> list[Finding]:
     return always + [finding for finding in more if finding.count]
 
 
+def _times_heard(trace: Trace) -> NDArray[np.intp]:
+    return len(trace) - np.isnan(trace.rssi_dbm).sum(axis=0)
+
+
 def _stale(trace: Trace, readings: NDArray[np.intp]) -> _Marks:
     owners = [column for column in (trace.device, trace.sequence) if column is not None]
     owner = numbered(owners, len(trace))
@@ -87,7 +90,7 @@ def _of_readings(trace: Trace, times_heard: NDArray[np.intp]) -> Iterator[Findin
     weakest, strongest = (end.reduce(trace.rssi_dbm, initial=np.nan) for end in (np.fmin, np.fmax))
     stuck = (weakest == strongest) & (times_heard >= _STUCK_SCANS)
     yield _named("constant APs", compress(trace.ap_ids, stuck), "always the same reading")
-    strong = (trace.rssi_dbm > STRONG_DBM).any(axis=1)
+    strong = np.fmax.reduce(trace.rssi_dbm, axis=1, initial=np.nan) > STRONG_DBM
     yield _scans("strong scans", strong, f"a reading above {STRONG_DBM:g} dBm, which is unusual")
 
 
@@ -159,14 +162,11 @@ def comparison(train: Trace, test: Trace) -> list[Finding]:
         _scans("overlapping scans", copies, "the same readings as a scan of the first"),
         _scans("overlapping points", revisits, "scans at a position that the first has"),
     ]
-    heard = (
-        ~np.isnan(part.rssi_dbm).all(axis=0)
-        for part in (train.aligned(aps.shared), test.aligned(aps.shared))
-    )
+    before, after = (_times_heard(part.aligned(aps.shared)) > 0 for part in (train, test))
     more = [
         _named("absent APs", aps.absent, "only in the first, so unheard in the second"),
         _named("new APs", aps.new, "only in the second, so ignored"),
-        _named("vanished APs", compress(aps.shared, np.greater(*heard)), "heard only in the first"),
+        _named("vanished APs", compress(aps.shared, before & ~after), "heard only in the first"),
     ]
     for name in ("label", "floor", "building"):
         if (known := getattr(train, name)) is not None and (

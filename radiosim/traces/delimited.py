@@ -20,6 +20,8 @@ from radiosim.traces.sheet import Sheet, column_names
 Expected = Callable[[str], type[pl.DataType] | None]
 
 _Schema = dict[str, type[pl.DataType]]
+_QUOTES_SOUGHT_BYTES = 2**16
+_QUOTED = re.compile(rb'"[^"]*"')
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
@@ -38,10 +40,7 @@ def parse_delimited(data: bytes, source: str, expected: Expected) -> Sheet:
     names = column_names(layout.header or [str(n + 1) for n in range(layout.width)], source)
     schema = {name: expected(name) or pl.Float32 for name in names}
     _check_ending(data, layout, source, ends_with_readings=schema[names[-1]] is pl.Float32)
-    for row in layout.sample[:2]:
-        for name, cell in zip(names, row, strict=False):
-            if cell and not (cell.isascii() and cell[-1].isdigit() and ":" not in cell):
-                schema[name] = pl.String
+    schema |= {names[at]: pl.String for at in _not_plain(layout)}
     sheet = Sheet(
         _frame(data, layout, schema, source),
         source,
@@ -52,6 +51,20 @@ def parse_delimited(data: bytes, source: str, expected: Expected) -> Sheet:
     )
     drop = _not_rows(sheet, data, layout) | _not_data(sheet, layout)
     return sheet.filter(~drop) if drop.any() else sheet
+
+
+def _not_plain(layout: Layout) -> set[int]:
+    """The columns that the first rows show to hold more than plain numbers."""
+    found = {
+        at
+        for row in layout.sample[:2]
+        for at, cell in enumerate(row)
+        if cell and not (cell.isascii() and cell[-1].isdigit() and ":" not in cell)
+    }
+    if layout.decimal_comma:
+        # polars would read 1.200 as 1.2 even here.
+        found |= {at for row in layout.sample for at, cell in enumerate(row) if "." in cell}
+    return found
 
 
 def _count(data: bytes, mark: str) -> int:
@@ -65,13 +78,13 @@ def _check_ending(data: bytes, layout: Layout, source: str, ends_with_readings: 
     """A last line with no line end is fine, unless it shows signs of having been cut."""
     start = data.rfind(b"\n") + 1
     last, mark = data[start:], layout.separator.encode()
-    if not start or not last.strip() or last.startswith((b"#", b"```")) or b'"' in last:
+    if not start or not last.strip() or last.startswith((b"#", b"```")):
         return
     regular = all(len(row) == layout.width for row in layout.sample[:-1])
-    cells = last.split(mark, layout.width)
-    if (regular and len(cells) < layout.width) or (
-        ends_with_readings and re.fullmatch(rb"-\d", cells[-1])
-    ):
+    cells = _QUOTED.sub(b"q", last).split(mark, layout.width)
+    in_quotes = cells[-1].startswith(b'"')
+    in_reading = ends_with_readings and re.fullmatch(rb"-\d", cells[-1])
+    if in_quotes or in_reading or (regular and len(cells) < layout.width):
         raise InputError(
             f"{source}: row {_count(data, chr(10)) + 1} looks cut short, as if the file were "
             "truncated; remove that row, or end it with a line break if it is whole"
@@ -81,7 +94,8 @@ def _check_ending(data: bytes, layout: Layout, source: str, ends_with_readings: 
 def _frame(data: bytes, layout: Layout, schema: _Schema, source: str) -> pl.DataFrame:
     # If some cell is not a plain number, then as text it can be tidied or pointed at.
     as_text: _Schema = dict.fromkeys(schema, pl.String)
-    for attempt in (schema, as_text):
+    spaced_quotes = data.find(f'{layout.separator} "'.encode(), 0, _QUOTES_SOUGHT_BYTES) >= 0
+    for attempt in () if spaced_quotes else (schema, as_text):
         try:
             return pl.read_csv(
                 data,
@@ -126,7 +140,7 @@ def _not_rows(sheet: Sheet, data: bytes, layout: Layout) -> NDArray[np.bool_]:
     in_rows = _count(data, layout.separator) - titles.count(mark)
     if marks and in_rows == marks * frame.height:
         return drop
-    lines = re.sub(rb'"[^"]*"', b"q", stream.read()).split(b"\n")[: frame.height]
+    lines = _QUOTED.sub(b"q", stream.read()).split(b"\n")[: frame.height]
     if len(lines) < frame.height:
         return drop
     short = []

@@ -43,7 +43,7 @@ def ap_columns(wanted: Sequence[str], found: Sequence[str]) -> NDArray[np.intp]:
         keys = [ap_key(ap_id) for ap_id in exact]
         uses = Counter(keys)
         loose = {key: at for key, at in zip(keys, exact.values(), strict=True) if uses[key] == 1}
-        for index in np.flatnonzero(columns < 0):
+        for index in np.flatnonzero(columns < 0).tolist():
             columns[index] = loose.pop(ap_key(wanted[index]), -1)
     return columns
 

@@ -22,11 +22,13 @@ def read_table(
     texts: Sequence[str] = (),
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
+    scales: Mapping[str, float] | None = None,
 ) -> dict[str, NDArray[Any]]:
     """The named columns of a file or data frame, in any case and order; others are left out.
 
     Each column must be there and be filled, unless it is also listed in `optional`. Then it is
-    left out when absent, and NaN or "" where blank. Lengths headed like `x (ft)` become metres.
+    left out when absent, and NaN or "" where blank. Lengths headed like `x (ft)` become metres;
+    `scales` gives the metres per unit of columns whose header states none.
     """
     spellings = {
         name: [names.plain(spelling) for spelling in (name, *(aliases or {}).get(name, ()))]
@@ -56,7 +58,7 @@ def read_table(
             raise InputError(f"{sheet.source}: needs a column {name!r}; {has}")
         for column in found:
             if name in numbers:
-                table[name] = read_length(sheet, column)
+                table[name] = read_length(sheet, column, (scales or {}).get(name, 1.0))
             else:
                 table[name] = sheet.texts(column)
             if name not in optional:

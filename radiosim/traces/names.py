@@ -108,6 +108,12 @@ def ap_id_of(name: str) -> str:
     return _UNIT.sub("", name) if name[-1] in ")]" else name
 
 
+def is_selector(name: str) -> bool:
+    """Whether polars would take the name for a pattern that selects columns."""
+    return name == "*" or (name[:1] == "^" and name[-1] == "$")
+
+
 def column_name(ap_id: str) -> str:
     """The inverse of `ap_id_of`: the id itself, unless a reader would misread that."""
-    return AP_PREFIX + ap_id if names_other(ap_id) or ap_id_of(ap_id) != ap_id else ap_id
+    misread = names_other(ap_id) or is_selector(ap_id) or ap_id_of(ap_id) != ap_id
+    return AP_PREFIX + ap_id if misread else ap_id

@@ -103,9 +103,9 @@ def utm(longitude_deg: _Numbers, latitude_deg: _Numbers, zone: int) -> tuple[_Nu
     return 500_000 + plane.imag, plane.real.copy()
 
 
-def read_length(sheet: Sheet, name: str) -> _Numbers:
-    """A column in metres, converted from any unit in its name."""
-    return sheet.numbers(name) * METRES.get(names.unit(name) or "m", 1.0)
+def read_length(sheet: Sheet, name: str, scale_m: float = 1.0) -> _Numbers:
+    """A column in metres: by the unit in its name, or else times `scale_m`."""
+    return sheet.numbers(name) * METRES.get(names.unit(name) or "", scale_m)
 
 
 def read_floor(sheet: Sheet, name: str) -> _Numbers:

@@ -51,7 +51,7 @@ class Readings(Table):
 
     def heard_any(self) -> NDArray[np.bool_]:
         """Which scans heard at least one access point, (scans,)."""
-        return ~np.isnan(self.rssi_dbm).all(axis=1)
+        return np.logical_not(np.isnan(self.rssi_dbm).all(axis=1))
 
     def aligned(self, ap_ids: Sequence[str]) -> Self:
         """The same rows with exactly these access points: absent ones unheard, others dropped.

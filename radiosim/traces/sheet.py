@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from radiosim.common.errors import InputError
+from radiosim.traces.names import AP_PREFIX, is_selector
 from radiosim.traces.quoting import MISSING_WORDS, restore
 
 _NO_NUMBER = (*MISSING_WORDS, "", "none", "nil", "-", "--", "?", ".", "-inf")
@@ -22,6 +23,7 @@ _COMMA_GROUPS = r",\d{3}[.,]"
 def column_names(header: list[str], source: str) -> list[str]:
     """Names for a frame's columns. A column with no name gets one; none may be repeated."""
     names = [name or f"unnamed {index + 1}" for index, name in enumerate(header)]
+    names = [AP_PREFIX + name if is_selector(name) else name for name in names]
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]
         raise InputError(f"{source}: {count} columns are named {name!r}; rename or remove one")

@@ -48,8 +48,8 @@ def infer_marker(
     heard = sample[(sample > WEAKEST_DBM) & (sample <= STRONGEST_DBM)] if suspects else sample
     doubtful = []
     for value in sorted(suspects):
-        count = np.count_nonzero(heard == value) or int(value in (weakest, strongest))
-        beside = max(np.count_nonzero(np.abs(heard - value) <= _NEAR_DB) - count, 0) / _NEAR_DB
+        count = int((heard == value).sum()) or int(value in (weakest, strongest))
+        beside = max(int((np.abs(heard - value) <= _NEAR_DB).sum()) - count, 0) / _NEAR_DB
         # By chance alone, a rare reading can be a few times as common as its neighbours.
         excess = count / (beside + 1)
         common = count >= max(_COMMON * len(heard), 5)

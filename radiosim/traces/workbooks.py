@@ -13,6 +13,14 @@ from radiosim.traces import limits
 MAX_WORKBOOK_BYTES = 2**28  # unpacked
 MAX_WORKBOOK_CELLS = 20_000_000
 
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ValueError,
+)
 _CELL = r"""<(?:\w+:)?c\s[^>]*?r=["'][A-Za-z]+\d+"""
 
 
@@ -27,13 +35,9 @@ def sheet_text(data: bytes, source: str, name: str | None) -> bytes:
             title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for title in ([name] if name else book.sheet_names)
         }
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-    ) as error:
+    except InputError:
+        raise
+    except _DAMAGE as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{source}: is not a readable .xlsx workbook: {reason}") from None
     tables = [title for title, cells in sheets.items() if _holds_numbers(cells)] or list(sheets)[:1]

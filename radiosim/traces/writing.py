@@ -1,6 +1,7 @@
 """Writing tables and traces as CSV, TSV, gzip or Parquet: whole or not at all."""
 
 import gzip
+import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -88,7 +89,7 @@ def _series(values: Any) -> pl.Series:
     elif isinstance(values, np.ndarray):
         return pl.Series(values, nan_to_null=True)
     else:
-        series = pl.Series(values, strict=False)
+        series = pl.Series("", values, strict=False)
     if series.dtype == pl.String:
         return series.set(series == "", None)
     return series.fill_nan(None) if series.dtype.is_float() else series
@@ -110,8 +111,13 @@ def _table_writer(path: PathLike, metadata: dict[str, str] | None = None) -> Ite
             file = cast(IO[bytes], stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0)))
 
         def append(frame: pl.DataFrame) -> None:
-            cells = pl.DataFrame({protect(column.name): _cells(column) for column in frame})
-            cells.write_csv(file, include_header=not file.tell(), separator=_SEPARATORS[suffix])
+            cells = {protect(column.name): _cells(column.alias("")) for column in frame}
+            # Not straight to the file: polars would flush it, which changes gzip's bytes.
+            text = io.BytesIO()
+            pl.DataFrame(cells).write_csv(
+                text, include_header=not file.tell(), separator=_SEPARATORS[suffix]
+            )
+            file.write(text.getbuffer())
 
         yield append
 
