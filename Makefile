@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint check-install bench
 
 demo: .venv/installed
 	$(BIN)/radiosim bench quick -o out/quick
@@ -14,6 +14,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install:
+	PYTHON=$(PYTHON) bash tests/check_install.sh
 
 bench: .venv/peers
 	$(BIN)/python -m tests.speed $(ONLY)

@@ -8,6 +8,8 @@ from .api.servers import replay as replay
 from .api.servers import serve as serve
 from .api.simulations import inject as inject
 from .api.simulations import simulate as simulate
+from .api.starters import new as new
+from .api.starters import schema as schema
 from .common.errors import InputError as InputError
 from .engine import Simulation as Simulation
 from .engine import apply_faults as apply_faults

@@ -30,7 +30,11 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Text = Annotated[str, Field(min_length=1, max_length=1000), BeforeValidator(_as_written)]
+Text = Annotated[
+    str,
+    Field(min_length=1, max_length=1000),
+    BeforeValidator(_as_written, json_schema_input_type=str | float),
+]
 Number = Annotated[float, BeforeValidator(_no_boolean)]
 Whole = Annotated[int, BeforeValidator(_no_boolean)]
 AnyCase = BeforeValidator(_lower)
