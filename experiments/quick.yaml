@@ -25,5 +25,6 @@ data:
         faults: [{kind: outage, ap: ap3, start_s: 100, end_s: 200}]
 
 matchers:
+  - bayes
   - wknn
   - nearest_rssi+wknn

@@ -10,7 +10,7 @@ from radiosim.common.files import PathLike
 from radiosim.harness import Experiment, Results, load_experiment, run
 from radiosim.harness.notes import log
 from radiosim.traces import read_trace
-from radiosim.traces.reading import printable
+from radiosim.traces.quoting import printable
 from radiosim.views.report.files import JOBS_FOLDER, write_results
 
 if TYPE_CHECKING:

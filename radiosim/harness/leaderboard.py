@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from radiosim.harness.panel import Panel
 from radiosim.harness.tables import Row
-from radiosim.traces.reading import printable
+from radiosim.traces.quoting import printable
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from radiosim.harness.bootstrap import Bootstrap
 from radiosim.harness.jobs import Failure, Outcomes
-from radiosim.harness.metrics import BEFORE, Marks, mark
+from radiosim.harness.metrics import BEFORE, DURING, Marks, mark
 from radiosim.harness.store import unpack
 from radiosim.harness.trials import Trial
 from radiosim.traces import Estimates, Trace
@@ -42,6 +42,11 @@ class Round:
             calm = [np.full(len(trial.trace), BEFORE, np.int8) for trial in trials]
             pairs = zip(trials, calm, strict=True)
             self.phase = np.concatenate([none if t.phase is None else t.phase for t, none in pairs])
+
+    @property
+    def during(self) -> NDArray[np.bool_]:
+        """Which scans were taken while a fault was on."""
+        return np.zeros(len(self.truth), bool) if self.phase is None else self.phase == DURING
 
     def failure(self, matcher: str) -> Failure | None:
         outcomes = (outcomes[matcher] for _, outcomes in self._folds)

@@ -6,10 +6,11 @@ from statistics import fmean
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from radiosim.harness import Results
 from radiosim.harness.datasets import Data
-from radiosim.harness.metrics import DURING, MEANS, Marks
+from radiosim.harness.metrics import MEANS, Marks, Values
 from radiosim.harness.panel import Panel
 from radiosim.traces import Estimates, Trace
 from radiosim.views.report import curves, places
@@ -84,10 +85,12 @@ class Gallery:
 
         self._plans.append(plan.to_dict())
         caption = "Walls by material, doors, access points and survey points."
-        yield self._keep(plan_figure(plan), f"{data.name}-plan", "The plan", caption, wide=False)
+        figure = plan_figure(plan)
+        wide = figure.get_figwidth() > 1.2 * figure.get_figheight()
+        yield self._keep(figure, f"{data.name}-plan", "The plan", caption, wide)
         if plan.access_points:
             figure, caption = coverage_figure(plan), "The strongest access point's mean level."
-            yield self._keep(figure, f"{data.name}-coverage", "Coverage", caption, wide=False)
+            yield self._keep(figure, f"{data.name}-coverage", "Coverage", caption, wide)
 
     def condition(self, panel: Panel, colours: Colours) -> Iterator[Picture]:
         """Over the scans of all seeds."""
@@ -102,20 +105,16 @@ class Gallery:
             caption = "Higher and further left is better."
             figure = curves.cdf_figure(errors_m, colours)
             yield self._keep(figure, f"{panel.name}-cdf", "Error CDF", caption)
-        yield from self._over_time(panel, truth, marks, colours)
+        during = np.concatenate([each.during for each in panel.rounds])
+        yield from self._over_time(panel, truth, marks, during, colours)
         if placed:
-            floor, caption = places.busiest_floor(truth)[1], "Around each place that was tested"
-            if truth.floor is not None and floor is not None and (truth.floor != floor).any():
-                caption += f" on floor {floor:g}, which has the most scans"
-            best = dict(list(errors_m.items())[:_MOST_MAPS])
-            figure = places.map_figure(truth, best, panel.data.plan)
-            yield self._keep(figure, f"{panel.name}-map", "Error over the plan", caption + ".")
+            yield self._over_plan(panel, truth, errors_m, during)
+        said = {
+            name: _labels(Estimates.concat([run.estimates for run in own]))
+            for name, own in list(runs.items())[:_MOST_MATRICES]
+        }
         if truth.label is not None and len(labels := set(truth.label.tolist()) - {""}) > 1:
             some = f" The {places.MOST_LABELS} commonest." * (len(labels) > places.MOST_LABELS)
-            said = {
-                name: _labels(Estimates.concat([run.estimates for run in own]))
-                for name, own in list(runs.items())[:_MOST_MATRICES]
-            }
             figure = places.confusion_figure(truth.label, said)
             caption = f"The share of each true room's scans that was given each label.{some}"
             yield self._keep(figure, f"{panel.name}-confusion", "Confusion matrix", caption)
@@ -124,15 +123,28 @@ class Gallery:
             caption = f"By true room, summed over seeds; labels.csv has the counts.{some}"
             yield self._keep(figure, f"{panel.name}-wrong", "Wrong predictions", caption)
 
+    def _over_plan(
+        self, panel: Panel, truth: Trace, errors_m: dict[str, Values], during: NDArray[np.bool_]
+    ) -> Picture:
+        caption, rows = "Around each place that was tested", np.isfinite(truth.xy).all(axis=1)
+        if (rows & during).any() and not during.all():
+            caption, rows = f"{caption} while a fault was on", rows & during
+        floor = places.busiest_floor(truth.take(rows))
+        if floor is not None and (truth.floor != floor).any():
+            caption += f", on floor {floor:g}, which has the most scans"
+            rows &= truth.floor == floor
+        best = {name: errors[rows] for name, errors in list(errors_m.items())[:_MOST_MAPS]}
+        figure = places.map_figure(truth.xy[rows], best, panel.data.plan, floor)
+        return self._keep(figure, f"{panel.name}-map", "Error over the plan", caption + ".")
+
     def _over_time(
-        self, panel: Panel, truth: Trace, marks: dict[str, Marks], colours: Colours
+        self,
+        panel: Panel,
+        truth: Trace,
+        marks: dict[str, Marks],
+        during: NDArray[np.bool_],
+        colours: Colours,
     ) -> Iterator[Picture]:
-        during = np.concatenate(
-            [
-                np.zeros(len(each.truth), bool) if each.phase is None else each.phase == DURING
-                for each in panel.rounds
-            ]
-        )
         time_s = truth.time_s
         timed = time_s is not None and np.isfinite(time_s).all() and np.ptp(time_s) > 0
         if time_s is not None and timed and (during.any() or truth.walks()):

@@ -159,8 +159,8 @@ def _faults(panel: Panel) -> list[str]:
     for fault in panel.condition.faults:
         keys = fault.to_dict()
         kind = keys.pop("kind")
-        stated = [f"{key} {_words(value)}" for key, value in keys.items()]
-        described.append(f"{kind}: {', '.join(stated)}" if stated else kind)
+        stated = [f"{key} = {_words(value)}" for key, value in keys.items()]
+        described.append(f"{kind}: {'; '.join(stated)}" if stated else kind)
     if only := panel.condition.only:
         which = "{:,} random" if only.pick == "random" else f"the {only.pick} {{:,}}"
         described.append(f"on {which.format(only.scans)} test scans")
@@ -169,7 +169,7 @@ def _faults(panel: Panel) -> list[str]:
 
 def _words(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return " ".join(map(_words, value))
+        return ", ".join(map(_words, value))
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 

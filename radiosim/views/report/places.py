@@ -26,20 +26,20 @@ _MOST_WRITTEN = 8  # a matrix this small has room for its counts
 Texts = NDArray[np.object_]
 
 
-def busiest_floor(truth: Trace) -> tuple[NDArray[np.bool_], float | None]:
-    """The scans with a position on the floor that has most, and that floor."""
-    placed = np.isfinite(truth.xy).all(axis=1)
-    if truth.floor is None or not np.isfinite(truth.floor[placed]).any():
-        return placed, None
-    floors, counts = np.unique(truth.floor[placed & np.isfinite(truth.floor)], return_counts=True)
-    floor = float(floors[counts.argmax()])
-    return placed & (truth.floor == floor), floor
+def busiest_floor(truth: Trace) -> float | None:
+    if truth.floor is None or np.isnan(truth.floor).all():
+        return None
+    floors, counts = np.unique(truth.floor[~np.isnan(truth.floor)], return_counts=True)
+    return float(floors[counts.argmax()])
 
 
-def map_figure(truth: Trace, errors_m: Mapping[str, Values], plan: "Floorplan | None") -> Figure:
-    """Mean error around each place that was tested, on one colour scale for all matchers."""
-    rows, floor = busiest_floor(truth)
-    xy = truth.xy[rows]
+def map_figure(
+    xy: NDArray[np.float64],
+    errors_m: Mapping[str, Values],
+    plan: "Floorplan | None",
+    floor: float | None,
+) -> Figure:
+    """Mean error around each place in `xy`, (scans, 2), on one colour scale for all matchers."""
     if plan and floor is not None and floor not in plan.floors:
         plan = None
     size = np.ptp(np.vstack([xy, np.reshape(plan.bounds, (2, 2))]) if plan else xy, axis=0)
@@ -49,7 +49,7 @@ def map_figure(truth: Trace, errors_m: Mapping[str, Values], plan: "Floorplan | 
         cells @ (_CELLS_ACROSS + 1, 1), return_inverse=True, return_counts=True
     )
     x, y = (np.bincount(cell, column) / scans for column in xy.T)
-    means = {name: np.bincount(cell, error[rows]) / scans for name, error in errors_m.items()}
+    means = {name: np.bincount(cell, error) / scans for name, error in errors_m.items()}
     top_m = max(float(np.quantile(mean, 0.95)) for mean in means.values()) or 1.0
     width = FULL[0] if len(means) > 1 else HALF[0]
     each = (width - 1.4) / len(means)
@@ -62,7 +62,7 @@ def map_figure(truth: Trace, errors_m: Mapping[str, Values], plan: "Floorplan | 
             from radiosim.views.plan import draw_plan
 
             draw_plan(ax, plan, None if floor is None else int(floor))
-        dots = ax.scatter(x, y, dot, mean, cmap="YlOrRd", vmin=0, vmax=top_m, ec="#0003", lw=0.3)
+        dots = ax.scatter(x, y, dot, mean, cmap="viridis_r", vmin=0, vmax=top_m, ec="#0003", lw=0.3)
         dots.set_zorder(4)
         ax.set(title=short(name), aspect="equal", xlabel="x (m)")
         ax.xaxis.set_major_locator(MaxNLocator(5))

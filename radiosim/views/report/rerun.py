@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from pydantic import BaseModel
 
-from radiosim.common.documents import yaml_text
 from radiosim.common.files import bundled
 from radiosim.harness import Experiment
 from radiosim.harness.store import library_versions
@@ -31,7 +31,8 @@ class Rerun:
 
 def rerun(experiment: Experiment) -> Rerun:
     objects: list[Any] = []
-    definition = yaml_text(_plain(experiment.definition, objects))
+    plain = _plain(experiment.definition, objects)
+    definition = yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, allow_unicode=True)
     file = experiment.file
     folder = "the folder of the first run"
     if file:
@@ -42,13 +43,13 @@ def rerun(experiment: Experiment) -> Rerun:
         sources = (stage.name.rpartition(":")[0] for stage in entrant.spec.stages)
         files += [Path(source) for source in sources if source.endswith(".py")]
     software = {"radiosim": version("radiosim-indoor"), "Python": platform.python_version()}
-    machine = f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores"
+    machine = f"{platform.machine()}, {os.cpu_count()} cores"
     return Rerun(
         definition,
         None if objects else "radiosim bench rerun.yaml -o rerun",
         folder,
         {"/".join(path.parts[-2:]): _sha256(path) for path in sorted(set(files)) if path.is_file()},
-        software | library_versions() | {"machine": machine},
+        software | library_versions() | {platform.system(): machine},
     )
 
 
