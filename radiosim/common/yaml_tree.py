@@ -34,6 +34,14 @@ def _line(event: Any) -> int:
     return event.start_mark.line + 1
 
 
+def _likely_cause(text: str, line: int) -> str:
+    """The line at fault and the one before, with what cannot be seen in them spelled out."""
+    near = text.splitlines()[max(line - 2, 0) : line]
+    hints = {"\t": "; indent with spaces, not tabs", "\xa0": "; retype the non-breaking space"}
+    hint = "".join(advice for mark, advice in hints.items() if mark in "".join(near))
+    return f", near {' and '.join(repr(part[:80]) for part in near)}{hint}"
+
+
 class Tree:
     """One parsed document: `data`, the `lines` of its keys, and any `repeated` keys."""
 
@@ -49,9 +57,8 @@ class Tree:
             self._read()
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            tab = "\t" in "".join(text.splitlines()[line - 1 : line])
-            hint = " (indent with spaces, not tabs)" if tab else ""
-            raise InputError(f"{source}:{line}: not valid YAML: {error.problem}{hint}") from None
+            problem = f"{error.problem}{_likely_cause(text, line)}"
+            raise InputError(f"{source}:{line}: not valid YAML: {problem}") from None
         except (yaml.YAMLError, UnicodeError) as error:
             raise InputError(f"{source}: not valid YAML: {error}") from None
 

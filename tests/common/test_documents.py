@@ -19,12 +19,13 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("a: " + "[" * 100_000, "32 levels|nesting depth"),
         ("a: &a [*a]", "refers to nothing"),
         ("a:\n\tb: 1", ":2: not valid YAML.*not tabs"),
+        ("a:\xa01 # x\nb: 1", "non-breaking space"),
         ("a: 1\n---\nb: 2", "second document"),
         ("[1, 2]: 3", "key must be plain text"),
         ("", "found nothing"),
         ("#" * (MAX_YAML_BYTES + 1), "limit of 16 MB"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_yaml_is_refused(text, message, tmp_path):
     (tmp_path / "a.yaml").write_text(text)
