@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from radiosim import Estimates, Memory, Trace
 from radiosim.common.kernels import inline, kernel
 
+from .anchors import floors
 from .places import Places
 from .readings import Floats
 
@@ -101,7 +102,7 @@ def _round_walls(places: Places, floorplan: "Floorplan") -> Floats:
 
     from radiosim.site import walking_distances
 
-    floor = floorplan.floors[0] if places.truth.floor is None else places.truth.floor
+    floor = floors(places.truth, floorplan)
     extra_m = walking_distances(floorplan, places.xy, floor) - cdist(places.xy, places.xy)
     np.fill_diagonal(extra_m, 0)
     return np.clip(extra_m / _DETOUR_UNIT_M, 0, _NO_WAY)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import signal
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -179,7 +180,13 @@ def train(
             num_sanity_val_steps=0,
             limit_val_batches=0 if validation is None else None,
         )
-        trainer.fit(network, batches, validation)
+        try:
+            trainer.fit(network, batches, validation)
+        except SystemExit:
+            # Lightning turns both signals into an exit, which a caller would take for a failed fit.
+            if trainer.received_sigterm:
+                signal.raise_signal(signal.SIGTERM)
+            raise KeyboardInterrupt from None
     if network.best_loss < math.inf:
         network.load_state_dict(network.best_state)
     return trainer.current_epoch

@@ -8,7 +8,7 @@ from annotated_types import Interval
 from radiosim import Estimates, InputError, Matcher, Scans, Trace
 from radiosim.common.kernels import kernel
 
-from .anchors import ap_positions
+from .anchors import ap_positions, floors
 from .readings import Floats
 
 if TYPE_CHECKING:
@@ -48,8 +48,7 @@ class Trilateration(Matcher):
         self.storey_m, self.hand_m = floorplan.height_m, floorplan.survey.height
         self.has_floors = survey.floor is not None
         self.ap_floor = np.ceil(self.anchors[:, 2] / self.storey_m) - 1
-        floor = floorplan.floors[0] if survey.floor is None else survey.floor
-        height_m = np.broadcast_to(floor * self.storey_m + self.hand_m, len(survey))
+        height_m = floors(survey, floorplan) * self.storey_m + self.hand_m
         xyz = np.column_stack([survey.xy, height_m])
         range_m = np.column_stack([np.linalg.norm(xyz - anchor, axis=1) for anchor in self.anchors])
         rssi_dbm = survey.rssi_dbm[:, self.columns].astype(float)

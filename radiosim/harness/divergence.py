@@ -64,6 +64,8 @@ def divergence(
     """`divergence_table` for each seed and each condition with faults, repaired by each step."""
     specs = [parse_spec(step, steps_only=True) for step in steps]
     loaded = load_experiment(experiment)
+    if not any(len({not each.faults for each in data.conditions}) == 2 for data in loaded.data):
+        raise InputError(f"{loaded.name} needs a condition with faults, and one without")
     tables = []
     for case in cases(loaded):
         healthy = {t.origin: t.trace for t in case.tests if not t.condition.faults}
@@ -77,8 +79,6 @@ def divergence(
                 table = divergence_table(healthy[trial.origin], faulty, repaired)
                 names = {"condition": pl.lit(trial.name), "seed": pl.lit(case.seed)}
                 tables.append(table.with_columns(**names))
-    if not tables:
-        raise InputError(f"{loaded.name} needs a condition with faults, and one without")
     return pl.concat(tables).select("condition", "seed", pl.exclude("condition", "seed"))
 
 
