@@ -107,13 +107,13 @@ def replay(
 def _prepared(
     source: Any, matchers: Sequence[Any], seed: int | None
 ) -> tuple["Scenario", list["Model"]]:
-    from radiosim.api.simulations import _scenario
+    from radiosim.api.simulations import scenario_of
     from radiosim.engine import Walkers, survey
     from radiosim.matching import Model, parse_spec
 
     chosen = [matchers] if isinstance(matchers, str | Model) else matchers
     specs = [each if isinstance(each, Model) else parse_spec(each) for each in chosen]
-    scenario = _scenario(source, seed)
+    scenario = scenario_of(source, seed)
     if scenario.survey and not scenario.walkers:
         scenario = replace(scenario, survey=False, walkers=(Walkers(count=_WALKERS_ON_A_PLAN),))
     plan = scenario.plan

@@ -51,7 +51,7 @@ def simulate(  # type: ignore[misc]
     The event log is written beside `output`. `plot` and `plot_rssi` name pictures of the walks
     and of the readings, which for a very long run show its beginning.
     """
-    scenario = _scenario(source, seed)
+    scenario = scenario_of(source, seed)
     simulation, end_s = scenario.start(keep=output is None)
     sizes: list[int] = []
     head: list[Trace] = []
@@ -114,14 +114,15 @@ def inject(
     return faulty
 
 
-def _scenario(source: Source, seed: int | None) -> Scenario:
+def scenario_of(source: Source, seed: int | None) -> Scenario:
+    """A scenario as it is, or a plan as the scenario of its survey."""
     if isinstance(source, Floorplan):
         return Scenario(source, seed or 0, survey=True)
     if isinstance(source, Scenario):
         return load_scenario(source, seed=seed)
     if isinstance(source, Mapping):
         is_plan = not _SCENARIO_KEYS & source.keys()
-        return _scenario(Floorplan.from_dict(source) if is_plan else load_scenario(source), seed)
+        return scenario_of(Floorplan.from_dict(source) if is_plan else load_scenario(source), seed)
     path = find(source, "floorplans", "experiments")
     document = read_document(path)
     if {"data", "matchers"} <= document.data.keys():
@@ -129,7 +130,7 @@ def _scenario(source: Source, seed: int | None) -> Scenario:
     if _SCENARIO_KEYS & document.data.keys():
         return load_scenario(document, beside=path.parent, seed=seed)
     named = replace(document, data={"name": path.stem} | document.data)
-    return _scenario(Floorplan.from_document(named), seed)
+    return scenario_of(Floorplan.from_document(named), seed)
 
 
 def _draw(

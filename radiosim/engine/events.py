@@ -26,7 +26,7 @@ class Event(NamedTuple):
     detail: str
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LoggedTrace(Trace):
     """A trace that knows its faults, and writes them beside itself."""
 

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from radiosim.common.errors import InputError
@@ -15,9 +14,8 @@ from radiosim.common.kernels import over_rows
 from radiosim.site.floorplan import Floorplan, as_points
 from radiosim.site.routing_search import measure, visit, widen
 from radiosim.site.routing_sight import are_clear, file_blockers
-from radiosim.site.routing_space import CLEARANCE_M, Entered, FreeSpace, free_space
+from radiosim.site.routing_space import Entered, FreeSpace, free_space, obstruction
 from radiosim.site.storey import Storey
-from radiosim.site.walls import lines_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -50,7 +48,7 @@ def route(plan: Floorplan, xy: ArrayLike, floor: ArrayLike = 0) -> Route:
     entered = space.enter(stops, floors)
     free = entered.points[:, :2] - space.shift(floors)
     for stop, (at, number) in enumerate(zip(stops, floors.tolist(), strict=True)):
-        problem = _problem(plan.storey(number), at, free[stop], entered.part[stop])
+        problem = obstruction(plan.storey(number), at, free[stop], entered.part[stop])
         if not problem and space.island[entered.part[stop]] != space.island[entered.part[0]]:
             problem = f"cannot be reached from {_named(plan, stops[0], floors[0])}"
             problem += ": no doors or stairs lead there"
@@ -81,11 +79,19 @@ def route_inside(space: FreeSpace, stops: Entered, berth_m: _Floats | None = Non
     if berth_m is not None:
         widen(space.blockers, plane, berth_m[is_stop[:-1].cumsum() - 1])
     plane, floor = plane[:, :2], space.part_floor[part]
-    legs_m = np.zeros(len(way))
-    legs_m[1:] = np.hypot(*(plane[1:] - plane[:-1]).T)
-    for leg in np.flatnonzero(floor[1:] != floor[:-1]):
-        legs_m[leg + 1] = space.flight_m(way[leg], way[leg + 1])
-    return Route(plane - space.shift(floor), floor, legs_m.cumsum(), np.flatnonzero(is_stop))
+    xy = plane - space.shift(floor)
+    climbs = np.flatnonzero(floor[1:] != floor[:-1]) + 1
+    flights = [space.flights[way[row - 1], way[row]] for row in climbs]
+    if flights:
+        # A landing is the free point nearest to the stairs, and the climb is at the stairs proper.
+        rows = np.repeat(climbs, 2)
+        xy = np.insert(xy, rows, np.repeat([stairs.at for stairs in flights], 2, axis=0), axis=0)
+        floor = np.insert(floor, rows, floor[np.add.outer(climbs, [-1, 0]).ravel()])
+        is_stop = np.insert(is_stop, rows, False)
+    legs_m = np.zeros(len(xy))
+    legs_m[1:] = np.hypot(*(xy[1:] - xy[:-1]).T)
+    legs_m[1:][floor[1:] != floor[:-1]] = [stairs.length for stairs in flights]
+    return Route(xy, floor, legs_m.cumsum(), np.flatnonzero(is_stop))
 
 
 def walking_distances(
@@ -167,19 +173,6 @@ def _places(xy: ArrayLike, floor: ArrayLike) -> tuple[_Floats, _Ints]:
     if not np.isfinite(points).all():
         raise InputError("every point needs a finite x and y")
     return points, np.broadcast_to(floor, len(points)).astype(np.intp)
-
-
-def _problem(storey: Storey, at: _Floats, free: _Floats, part: int) -> str:
-    if not shapely.intersects_xy(storey.walkable, *at):
-        return "is outside the walkable space"
-    if part >= 0 and np.hypot(*(at - free)) < 1e-6:
-        return ""
-    walls = lines_of(storey.barriers)
-    if shapely.intersects(shapely.Point(at), walls).any():
-        return "is on a wall"
-    if part < 0 or shapely.intersects(shapely.LineString([at, free]), walls).any():
-        return f"is in a space under {2 * CLEARANCE_M:g} m wide"
-    return ""
 
 
 def _named(plan: Floorplan, at: _Floats, floor: int) -> str:

@@ -3,6 +3,7 @@
 All floors lie side by side in one plane, so one search serves them all and stairs are links.
 """
 
+import logging
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,12 +17,14 @@ from radiosim.common.kernels import on_all_cores
 from radiosim.site.floorplan import Floorplan
 from radiosim.site.routing_search import Links, look
 from radiosim.site.routing_sight import file_blockers
+from radiosim.site.schema import StairsSpec
 from radiosim.site.storey import Storey
 from radiosim.site.walls import lines_of
 
 CLEARANCE_M = 0.2  # from walls, so a gap under twice this is closed
 MAX_CORNERS = 100_000  # in one connected space on one floor; every pair of them is tried
 
+_LOG = logging.getLogger("radiosim")
 _Floats = NDArray[np.float64]
 _Ints = NDArray[np.intp]
 
@@ -47,21 +50,10 @@ class FreeSpace:
         if not len(self.parts):
             raise InputError(f"{plan.name}: has no space to walk in; add `walkable:` or rooms")
         shapely.prepare(self.parts)
-        flights = [
-            (stairs, floor)
-            for stairs in plan.stairs
-            for pair in pairwise(sorted(stairs.floors))
-            for floor in pair
-        ]
-        self._flight_m = np.array([stairs.length for stairs, _ in flights[::2]])
-        self._landings = self.enter(
-            np.reshape([stairs.at for stairs, _ in flights], (-1, 2)),
-            np.array([floor for _, floor in flights], np.intp),
-        )
+        self._stairs, self._flight_m, self._landings = self._usable_flights()
         self.island = np.arange(len(self.parts))
         for lower, upper in self._landings.part.reshape(-1, 2):
-            if min(lower, upper) >= 0:
-                self.island[self.island == self.island[upper]] = self.island[lower]
+            self.island[self.island == self.island[upper]] = self.island[lower]
         self._file()
 
     def shift(self, floor: ArrayLike) -> _Floats:
@@ -95,6 +87,25 @@ class FreeSpace:
         low, high = self._first[entered.part], self._first[entered.part + 1]
         return look(self.blockers, self.corners, entered.points, low, high)
 
+    def _usable_flights(self) -> tuple[list[StairsSpec], _Floats, Entered]:
+        """Each flight's stairs, its length from landing to landing, and its two landings."""
+        flights = [
+            (each, pair) for each in self.plan.stairs for pair in pairwise(sorted(each.floors))
+        ]
+        at = np.reshape([stairs.at * 2 for stairs, _ in flights], (-1, 2))
+        floor = np.array([pair for _, pair in flights], np.intp).ravel()
+        points, part = self.enter(at, floor)
+        free = points[:, :2] - self.shift(floor)
+        for row, number in enumerate(floor.tolist()):
+            if problem := obstruction(self.plan.storey(number), at[row], free[row], part[row]):
+                note = "%s: nobody takes the stairs at %s on floor %d: the place %s"
+                _LOG.warning(note, self.plan.name, at[row].tolist(), number, problem)
+                part[row] = -1
+        usable = np.flatnonzero((part.reshape(-1, 2) >= 0).all(axis=1))
+        stairs, ends = [flights[k][0] for k in usable], np.add.outer(2 * usable, [0, 1])
+        length_m = np.hypot(*(free - at).T)[ends].sum(axis=1) + [each.length for each in stairs]
+        return stairs, length_m, Entered(points[ends.ravel()], part[ends.ravel()])
+
     def _file(self) -> None:
         """Index the outlines, and list the corners part by part. Landings count as corners."""
         start, end, part, ring = self._edges(self.parts)
@@ -110,6 +121,8 @@ class FreeSpace:
         order = np.argsort(part, kind="stable")
         self.corners, self.corner_part = corners[order], part[order]
         self._flights = np.argsort(order)[: len(self._landings.part)].reshape(-1, 2)
+        pairs = zip(self._flights.tolist(), self._stairs, strict=True)
+        self.flights = {way: stairs for (a, b), stairs in pairs for way in ((a, b), (b, a))}
         self._first = np.searchsorted(self.corner_part, np.arange(len(self.parts) + 1))
         if np.diff(self._first).max() > MAX_CORNERS:
             raise InputError(f"{self.plan.name}: over {MAX_CORNERS:,} corners to walk around")
@@ -119,7 +132,9 @@ class FreeSpace:
 
     def _edges(self, parts: NDArray[np.object_]) -> tuple[_Floats, _Floats, _Ints, _Ints]:
         """The start and end of each edge, in the plane, with its part and its ring."""
-        rings, part = shapely.get_rings(shapely.remove_repeated_points(parts, 1e-7), True)
+        rings, part = shapely.get_rings(
+            shapely.remove_repeated_points(parts, 1e-7), return_index=True
+        )
         xy, ring = shapely.get_coordinates(rings, return_index=True)
         xy += self.shift(self.part_floor[part[ring]])
         joined = ring[:-1] == ring[1:]
@@ -136,8 +151,7 @@ class FreeSpace:
             found = look(self.blockers, self.corners, self.corners[rows], rows + 1, high)
             return np.repeat(rows, np.diff(found.first)), found.corner, found.length_m
 
-        usable = (self.corner_part[self._flights] >= 0).all(axis=1)
-        found = [(*self._flights[usable].T, self._flight_m[usable])]
+        found = [(*self._flights.T, self._flight_m)]
         found += on_all_cores(look_from, range(0, count, 512))
         one, other, length_m = map(np.concatenate, zip(*found, strict=True))
         source, target = np.concatenate([one, other]), np.concatenate([other, one])
@@ -145,16 +159,24 @@ class FreeSpace:
         first = np.searchsorted(source[order], np.arange(count + 1))
         return Links(first, target[order], np.tile(length_m, 2)[order])
 
-    def flight_m(self, one: int, other: int) -> float:
-        """The length of the stairs between two corners."""
-        first, corner, length_m = self.graph
-        rows = slice(first[one], first[one + 1])
-        return float(length_m[rows][corner[rows] == other].min())
-
 
 @lru_cache(maxsize=4)
 def free_space(plan: Floorplan) -> FreeSpace:
     return FreeSpace(plan)
+
+
+def obstruction(storey: Storey, at: _Floats, free: _Floats, part: int) -> str:
+    """Why nobody can step to `at` from `free`, its nearest free point; "" if they can."""
+    if not shapely.intersects_xy(storey.walkable, *at):
+        return "is outside the walkable space"
+    if part >= 0 and np.hypot(*(at - free)) < 1e-6:
+        return ""
+    walls = lines_of(storey.barriers)
+    if shapely.intersects(shapely.Point(at), walls).any():
+        return "is on a wall"
+    if part < 0 or shapely.intersects(shapely.LineString([at, free]), walls).any():
+        return f"is in a space under {2 * CLEARANCE_M:g} m wide"
+    return ""
 
 
 def _free(storey: Storey) -> shapely.Geometry:

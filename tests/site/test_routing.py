@@ -1,0 +1,119 @@
+import math
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from radiosim import Floorplan, InputError, load_floorplan
+from radiosim.site import neighbours, route, routing_space, walking_distances
+from radiosim.site.routing_sight import are_clear, file_blockers
+from radiosim.site.routing_space import free_space
+from tests.engine.worlds import FLAT, PLAN, buildings
+
+TOWER = Floorplan.from_dict(
+    {
+        "rooms": [{"rect": [0, 0, 10, 4], "floor": floor} for floor in range(4)],
+        "stairs": [{"at": [9, 2], "floors": [0, 1, 2], "length": 7}],
+        "access_points": [{"id": "a", "at": [1, 1]}],
+    }
+)
+
+
+@given(st.integers(0, 2**32), st.booleans())
+def test_lines_of_sight_agree_with_shapely(seed, on_a_lattice):
+    rng = np.random.default_rng(seed)
+    walls, lines = rng.uniform(0, 12, (rng.integers(12), 4)), rng.uniform(0, 12, (200, 4))
+    if on_a_lattice:  # lines that touch ends, and run along the axes
+        walls, lines = walls.round(), lines.round()
+    (wx, wy), (lx, ly) = ((s[:, 2:] - s[:, :2]).T for s in (walls, lines))
+    across = np.outer(lx, wy) != np.outer(ly, wx)
+    wall_shapes, shapes = (shapely.linestrings(s.reshape(-1, 2, 2)) for s in (walls, lines))
+    blocked = (shapely.intersects(shapes[:, None], wall_shapes) & across).any(axis=1)
+    clear = np.empty(len(lines), bool)
+    blockers = file_blockers(walls, lines.reshape(-1, 2))
+    are_clear(blockers, lines[:, :2].copy(), lines[:, 2:].copy(), clear)
+    assert (clear == ~blocked).all()
+
+
+def test_a_route_bends_around_the_door_post():
+    way = route(PLAN, [[5, 1], [15, 1]])
+    assert way.along_m[-1] == pytest.approx(2 * math.hypot(4.8, 2.7) + 0.4)
+    assert way.xy[way.stops].tolist() == [[5, 1], [15, 1]]
+
+
+@given(buildings())
+def test_distances_and_routes_are_those_of_a_full_visibility_graph(plan):
+    space = free_space(plan)
+    part = space.parts[np.argmax(np.where(space.part_floor == 0, shapely.area(space.parts), 0))]
+    xy = np.random.default_rng(0).uniform(part.bounds[:2], part.bounds[2:], (30, 2))
+    xy = xy[shapely.contains_xy(part, xy)][:6]
+    nodes = np.vstack([xy, np.unique(shapely.get_coordinates(part), axis=0)])
+    pairs = np.stack(np.broadcast_arrays(nodes[:, None], nodes), axis=2)
+    room = part.buffer(1e-5)
+    shapely.prepare(room)
+    lines = shapely.linestrings(pairs.reshape(-1, 2, 2))
+    lengths = (shapely.length(lines) * shapely.covers(room, lines)).reshape(len(nodes), -1)
+    expected = dijkstra(lengths, indices=range(len(xy)))[:, : len(xy)]
+    np.testing.assert_allclose(walking_distances(plan, xy), expected, atol=2e-3)
+    if len(xy):
+        way = route(plan, xy)
+        np.testing.assert_allclose(np.diff(way.along_m[way.stops]), np.diag(expected, 1), atol=2e-3)
+
+
+def test_stairs_count_their_length_and_a_floor_without_any_is_out_of_reach():
+    distance_m = walking_distances(TOWER, [[1, 2]], 0, [[5, 2]] * 4, range(4))
+    assert distance_m.tolist() == [[4, 8 + 7 + 4, 8 + 14 + 4, math.inf]]
+    way = route(TOWER, [[1, 2], [5, 2]], [0, 2])
+    assert way.along_m[-1] == pytest.approx(26)
+    assert list(dict.fromkeys(way.floor)) == [0, 1, 2]
+
+
+def test_a_stop_beside_a_wall_is_reached_from_its_own_side():
+    way = route(PLAN, [[9.99, 1], [10.01, 1]])
+    assert way.along_m[-1] == pytest.approx(2 * (0.19 + 2.7) + 0.4)
+
+
+@pytest.mark.parametrize(
+    ("stop", "message"),
+    [
+        ([21, 1], r"\[21, 1\] \(vault\) cannot be reached from \[5, 1\] \(west\)"),
+        ([30, 1], r"\[30, 1\] is outside"),
+        ([10, 1], "is on a wall"),
+        ([5, math.nan], "finite"),
+    ],
+)
+def test_a_stop_out_of_reach_is_named(stop, message):
+    with pytest.raises(InputError, match=message):
+        route(PLAN, [[5, 1], stop])
+
+
+def test_nobody_slips_through_a_crack_or_starts_inside_a_double_wall():
+    lines = [[5, 0, 5, 3.9], [5, 4.1, 5, 8], [3, 0, 3, 8], [3.2, 0, 3.2, 8]]
+    plan = Floorplan.from_dict(FLAT | {"walls": [{"from": s[:2], "to": s[2:]} for s in lines]})
+    assert walking_distances(plan, [[4, 4], [6, 4]])[0, 1] == math.inf
+    with pytest.raises(InputError, match=r"under 0\.4 m wide"):
+        route(plan, [[3.1, 4], [4, 4]])
+
+
+def test_neighbours_are_joined_through_doors_and_stairs_but_not_walls():
+    near = neighbours(PLAN, [[9.5, 1], [10.5, 1], [9.5, 4], [10.5, 4], [9.5, 2]], 1.5).toarray()
+    assert {tuple(pair) for pair in np.argwhere(near)} == {(0, 4), (4, 0), (2, 3), (3, 2)}
+    near = neighbours(TOWER, [[8, 2], [8.5, 2], [8, 2], [2, 2]], 1.5, [0, 1, 3, 1]).toarray()
+    assert near[0, 1] == near[1, 0] == 1 + 7 + 0.5
+    assert np.count_nonzero(near) == 2
+
+
+def test_all_of_koya_is_within_reach():
+    plan = load_floorplan("koya")
+    xy, _ = plan.survey_points()
+    assert np.isfinite(walking_distances(plan, xy[:1], to=xy)).all()
+    assert connected_components(neighbours(plan, xy, 1.5))[0] == 1
+
+
+def test_too_many_corners_are_refused(monkeypatch):
+    monkeypatch.setattr(routing_space, "MAX_CORNERS", 3)
+    with pytest.raises(InputError, match="over 3 corners"):
+        route(Floorplan.from_dict(FLAT), [[1, 1], [2, 2]])
