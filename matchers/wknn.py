@@ -49,23 +49,20 @@ class Wknn(Matcher):
             np.ascontiguousarray(survey.rssi_dbm), float(self.unheard_dbm), readings, heard
         )
         self.index = Neighbours(readings[:kept], self.metric)
-        self.truth = Estimates.at(survey, slice(None) if kept == len(survey) else heard)
-        voted = [column for name in _VOTED if (column := getattr(self.truth, name)) is not None]
-        self.codes = np.array([_codes(column) for column in voted], np.int32).reshape(-1, kept)
+        rows = slice(None) if kept == len(survey) else heard
+        self.xy = np.empty((kept, 0)) if survey.x is None else survey.xy[rows]
+        truth = survey.columns()
+        self.voted = {name: truth[name][rows] for name in _VOTED if name in truth}
+        self.codes = np.array([*map(_codes, self.voted.values())], np.int32).reshape(-1, kept)
 
     def locate(self, scans: Scans) -> Estimates:
+        if not len(self.index.points) == len(self.xy) == self.codes.shape[1]:
+            raise InputError("the model's places do not match its scans")
         distances, rows = self.index.search(scans.filled(self.unheard_dbm), self.k)
-        weights = np.ones_like(distances)
-        winners = np.empty(len(scans), np.int64)
-        if self.codes.shape[1:] != (len(self.index.points),):
-            raise InputError("the model's labels do not match its scans")
-        _weigh(distances, rows, self.weights == "distance", self.codes, weights, winners)
-        return Estimates(
-            **{
-                name: (column[rows] * weights).sum(axis=1) if name in "xy" else column[winners]
-                for name, column in self.truth.columns().items()
-            }
-        )
+        xy, winners = np.zeros((self.xy.shape[1], len(rows))), np.empty(len(rows), np.int64)
+        _combine(distances, rows, self.weights == "distance", self.xy, self.codes, xy, winners)
+        found = {name: column[winners] for name, column in self.voted.items()}
+        return Estimates(x=xy[0], y=xy[1], **found) if len(xy) else Estimates(**found)
 
 
 def _codes(column: NDArray[Any]) -> NDArray[np.int32]:
@@ -93,22 +90,22 @@ def _gather(rssi_dbm: Any, unheard_dbm: float, readings: Any, heard: Any) -> int
 
 
 @kernel
-def _weigh(
-    distances: Any, rows: Any, by_distance: bool, codes: Any, weights: Any, winners: Any
+def _combine(
+    distances: Any, rows: Any, by_distance: bool, xy: Any, codes: Any, means: Any, winners: Any
 ) -> None:
-    """Scale `weights` to sum to 1, and find the survey row that wins each scan's vote."""
+    """Each scan's weighted position, into `means` (axes, scans), and the row that wins its vote."""
     k = rows.shape[1]
-    votes = np.empty(k)
+    votes = np.ones(k)
     for scan in range(len(rows)):
         total = 0.0
         for i in range(k):
-            if by_distance:
-                exact = distances[scan, i] == 0
-                weights[scan, i] = 1 / distances[scan, i] if distances[scan, 0] else exact
-            total += weights[scan, i]
-        for i in range(k):
-            votes[i] = weights[scan, i]
-            weights[scan, i] /= total
+            exact = distances[scan, i] == 0
+            inverse = 1 / distances[scan, i] if distances[scan, 0] else exact
+            votes[i] = inverse if by_distance else 1.0
+            total += votes[i]
+        for axis in range(len(means)):
+            for i in range(k):
+                means[axis, scan] += votes[i] / total * xy[rows[scan, i], axis]
         best = 0
         for code in codes:
             most = 0.0

@@ -17,6 +17,8 @@ from .lanes import LANES
 START, STOP, CHILD, CHILDREN, COLUMN_START, COLUMN_STOP, VALUES_AT, LEVEL = range(8)
 
 _SAMPLED_ROWS = 32
+_WIDE = 32  # columns
+_LEAST_COVARIANCE = 0.25
 _BACKGROUND_ROWS = 101
 
 
@@ -35,7 +37,8 @@ def build(points: NDArray[np.float32]) -> Tree:
     background = np.sort(sample, axis=0)[_BACKGROUND_ROWS // 2]
     order = np.arange(len(points), dtype=np.int64)
     nodes = np.zeros((2 * len(points), 8), np.int64)
-    nodes = nodes[: _divide(points, order, nodes, np.empty((2, points.shape[1])))].copy()
+    scratch, chosen = np.empty((3, points.shape[1])), np.empty(points.shape[1], np.int64)
+    nodes = nodes[: _divide(points, order, nodes, scratch, chosen)].copy()
     low = np.full((len(nodes), points.shape[1]), np.inf, np.float32)
     high = -low
     _bound(points, order, nodes, low, high)
@@ -54,7 +57,7 @@ def build(points: NDArray[np.float32]) -> Tree:
 
 
 @kernel
-def _divide(points: Any, order: Any, nodes: Any, scratch: Any) -> int:
+def _divide(points: Any, order: Any, nodes: Any, scratch: Any, chosen: Any) -> int:
     """Give each node its children, by halving the largest again and again. Returns the count."""
     nodes[0, STOP] = len(order)
     node, count = 0, 1
@@ -74,7 +77,7 @@ def _divide(points: Any, order: Any, nodes: Any, scratch: Any) -> int:
                 if most <= enough:
                     break
                 start, stop = nodes[largest, START], nodes[largest, STOP]
-                middle = start + _halve(points, order[start:stop], scratch)
+                middle = start + _halve(points, order[start:stop], scratch, chosen)
                 nodes[largest, STOP], nodes[count, START], nodes[count, STOP] = middle, middle, stop
                 count += 1
             nodes[node, CHILD], nodes[node, CHILDREN] = first, count - first
@@ -85,28 +88,55 @@ def _divide(points: Any, order: Any, nodes: Any, scratch: Any) -> int:
 
 
 @kernel
-def _halve(points: Any, rows: Any, scratch: Any) -> int:
-    """Move the rows below the mean of the most varied column to the front, and count them."""
-    sums, squares = scratch[0], scratch[1]
-    for column in range(len(sums)):
-        sums[column] = squares[column] = 0.0
+def _halve(points: Any, rows: Any, scratch: Any, chosen: Any) -> int:
+    """Move the rows on one side of a plane through their mean to the front, and count them."""
+    used, middle = _plane(points, rows, scratch, chosen)
+    weights, below = scratch[2], 0
+    for index in range(len(rows)):
+        row, along = rows[index], 0.0
+        rows[index], rows[below] = rows[below], row
+        for i in range(used):
+            along += weights[i] * points[row, chosen[i]]
+        below += along < middle
+    return below if 0 < below < len(rows) else len(rows) // 2
+
+
+@kernel
+def _plane(points: Any, rows: Any, scratch: Any, chosen: Any) -> tuple[int, float]:
+    """Choose the most varied column and, in a wide table, those that vary along with it.
+
+    One column among many is mostly noise, and a split by it leaves the other columns' boxes wide.
+    Fills `chosen` and the weights in `scratch[2]`, and returns their count and the mean's height.
+    """
+    means, squares, weights = scratch[0], scratch[1], scratch[2]
+    width = len(means)
+    for column in range(width):
+        means[column] = squares[column] = weights[column] = 0.0
     for sample in range(_SAMPLED_ROWS):
         point = points[rows[sample * len(rows) // _SAMPLED_ROWS]]
-        for column in range(len(sums)):
+        for column in range(width):
             value = np.float64(point[column])
-            sums[column] += value
-            squares[column] += value * value
-    widest, most = 0, 0.0
-    for column in range(len(sums)):
-        spread = squares[column] - sums[column] * sums[column] / _SAMPLED_ROWS
-        if spread > most:
-            widest, most = column, spread
-    mean, below = sums[widest] / _SAMPLED_ROWS, 0
-    for index in range(len(rows)):
-        row = rows[index]
-        rows[index], rows[below] = rows[below], row
-        below += points[row, widest] < mean
-    return below if 0 < below < len(rows) else len(rows) // 2
+            means[column] += value / _SAMPLED_ROWS
+            squares[column] += value * value / _SAMPLED_ROWS
+    widest, variance = 0, 0.0
+    for column in range(width):
+        if squares[column] - means[column] * means[column] > variance:
+            widest, variance = column, squares[column] - means[column] * means[column]
+    if width < _WIDE:
+        chosen[0], weights[0] = widest, 1.0
+        return 1, means[widest]
+    for sample in range(_SAMPLED_ROWS):
+        point = points[rows[sample * len(rows) // _SAMPLED_ROWS]]
+        lean = (point[widest] - means[widest]) / _SAMPLED_ROWS
+        for column in range(width):
+            weights[column] += lean * point[column]
+    used, middle = 0, 0.0
+    for column in range(width):
+        if abs(weights[column]) > _LEAST_COVARIANCE * variance:
+            middle += weights[column] * means[column]
+            chosen[used], weights[used] = column, weights[column]
+            used += 1
+    return used, middle
 
 
 @kernel

@@ -8,15 +8,9 @@ import typer
 
 import radiosim.matching
 from radiosim.cli.read_options import with_read_options
-from radiosim.common.errors import InputError
+from radiosim.common.files import keep_inputs
 
 commands = typer.Typer()
-
-
-def _keep_inputs(output: Path, *inputs: Path | str | None) -> None:
-    for path in filter(None, inputs):
-        if output.exists() and Path(path).exists() and output.samefile(path):
-            raise InputError(f"{output}: is also an input; choose another name for the output")
 
 
 @commands.command()
@@ -34,7 +28,7 @@ def fit(
     seed: Annotated[int, typer.Option(help="For matchers that draw random numbers.")] = 0,
 ) -> None:
     """Train a matcher on a survey, and save the model."""
-    _keep_inputs(output, train, floorplan)
+    keep_inputs(output, train, floorplan)
     spec = radiosim.matching.parse_spec(matcher)  # before a long read
     model = radiosim.fit(radiosim.read_trace(train, **read), spec, floorplan, seed)
     model.save(output)
@@ -57,7 +51,7 @@ def locate(
     ] = None,
 ) -> None:
     """Estimate where each scan was taken: one row per scan, in the same order."""
-    _keep_inputs(output, model, scans)
+    keep_inputs(output, model, scans)
     estimates = radiosim.load_model(model, matcher).locate(radiosim.read_trace(scans, **read))
     estimates.write(output)
     print(f"{output}: located {estimates.answered.sum():,} of {len(estimates):,} scans")

@@ -35,6 +35,10 @@ class Finisher:
         columns = estimates.columns()
         for name in columns.keys() & {"label", "building", "reason"}:
             columns[name] = _as_text(columns[name])
+        if "x" not in columns and "label" in columns and self._places.x is not None:
+            nowhere = (math.nan, math.nan)
+            xy = np.array([self._middles.get(label, nowhere) for label in columns["label"]])
+            columns |= {"x": xy[:, 0], "y": xy[:, 1]}
         placed = np.zeros(len(heard), bool)
         if "x" in columns:
             placed = np.isfinite(columns["x"]) & np.isfinite(columns["y"])
@@ -64,7 +68,8 @@ class Finisher:
         ):
             return False
         if one.x is None or one.y is None:
-            return one.x is one.y and one.label is not None and one.label[0] != ""
+            by_label = one.x is one.y is self._places.x
+            return by_label and one.label is not None and one.label[0] != ""
         return math.isfinite(one.x[0] + one.y[0])
 
     def _missing(
@@ -105,6 +110,15 @@ class Finisher:
             members = np.flatnonzero(on_floor if floor is None else self._places.floor == floor)
             self._trees[floor] = KDTree(self._places.xy[members]), members
         return self._trees[floor]
+
+    @cached_property
+    def _middles(self) -> dict[str, NDArray[np.float64]]:
+        """The mean position of each label's places."""
+        members: dict[str, list[NDArray[np.float64]]] = {}
+        if self._places.label is not None:
+            for label, xy in zip(self._places.label, self._places.xy, strict=True):
+                members.setdefault(label, []).append(xy)
+        return {label: np.mean(points, axis=0) for label, points in members.items() if label}
 
     @cached_property
     def _floors(self) -> set[float]:

@@ -50,7 +50,7 @@ class Model:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        return Pipeline(self.plugins, self.spec.stages.index(self.spec.matcher))
+        return Pipeline(self.plugins)
 
     @cached_property
     def _finish(self) -> Finisher:

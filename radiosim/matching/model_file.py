@@ -48,7 +48,7 @@ def save_model(model: Model, path: PathLike) -> None:
     header = json.dumps(content).encode()
     arrays = packer.arrays | {"header": np.frombuffer(header, np.uint8)}
     if len(header) > MAX_HEADER_BYTES or _total(arrays) > MAX_MODEL_BYTES:
-        raise InputError(f"{path}: {_too_large()}; keep a plugin's numbers in NumPy arrays")
+        raise InputError(f"{path}: {_too_large()}")
     stamp = json.dumps({"version": VERSION, "crc32": _checksum(arrays)})
     with whole_file(path) as scratch:
         scratch.write_bytes(save(arrays, {_KEY: stamp}))
@@ -94,6 +94,8 @@ def _packed(model: Model) -> tuple[Packer, dict[str, Any]]:
     try:
         packer = Packer()
         content = {"states": [packer.plugin(plugin) for plugin in model.plugins], "survey": None}
+        if len(json.dumps(content)) > MAX_HEADER_BYTES // 2:
+            raise Unsavable("too many numbers outside arrays")
     except Unsavable as error:
         if model.survey is None:
             raise InputError(f"{model.spec} now holds {error}, which cannot be saved") from None

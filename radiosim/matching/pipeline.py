@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from radiosim.common.errors import InputError
 from radiosim.matching.contract import Memory, Step
+from radiosim.matching.registry import kind_of
 from radiosim.traces import Estimates, Scans
 
 _Rows = TypeVar("_Rows", Scans, Estimates)
@@ -15,13 +16,14 @@ _Groups = list[NDArray[np.intp]]
 
 
 class Pipeline:
-    """`plugins` are in the order written, with the matcher at index `centre`.
+    """`plugins` are in the order written; `centre` is the index of the matcher.
 
     Scans pass through the steps from left to right. Estimates pass through those to the right of
     the matcher, and then back out through those to its left.
     """
 
-    def __init__(self, plugins: Sequence[Any], centre: int) -> None:
+    def __init__(self, plugins: Sequence[Any]) -> None:
+        centre = [kind_of(type(plugin)) for plugin in plugins].index("matcher")
         self.plugins = tuple(plugins)
         self.matcher = plugins[centre]
         left, right = range(centre), range(centre + 1, len(plugins))
@@ -91,7 +93,10 @@ class Pipeline:
 
 def copied(table: Any) -> Any:
     """A table with arrays of its own, so that no plugin can change the caller's data."""
-    return table.replace(**{name: column.copy() for name, column in table.columns().items()})
+    twin = object.__new__(type(table))  # `replace` would check the columns again, at every scan
+    for name, value in vars(table).items():
+        vars(twin)[name] = value.copy() if isinstance(value, np.ndarray) else value
+    return twin
 
 
 def _has(step: Any, method: str) -> bool:

@@ -78,6 +78,7 @@ def test_malformed_estimates_are_refused(result, message):
 def test_estimates_are_tidied():
     one = scans([-40, -70])
     assert answering(Estimates(label=[7])).locate(one).label.tolist() == ["7"]
+    assert answering(Estimates(label=["far"])).locate(one).x == [7]
     lost = answering(Estimates(x=[np.inf], y=[0], label=[None])).locate(one)
     assert lost.reason == ["the matcher gave no answer"]
     declined = answering(Estimates(x=[1], y=[1], label=["a"], reason=["unsure"])).locate(one)

@@ -115,6 +115,16 @@ def test_state_that_cannot_be_saved_is_fitted_again(tmp_path):
     assert Holder.fits == 1
 
 
+def test_state_that_is_too_much_json_is_fitted_again(tmp_path, monkeypatch):
+    class Wordy(Nearest):
+        def fit(self, survey, floorplan):
+            super().fit(survey, floorplan)
+            self.notes = list(range(10_000))
+
+    monkeypatch.setattr(model_file, "MAX_HEADER_BYTES", 10_000)
+    assert len(radiosim.load_model(saved(tmp_path, Wordy), Wordy).matcher.notes) == 10_000
+
+
 def test_get_state_and_set_state_replace_the_default(tmp_path):
     class Explicit(Holder):
         def get_state(self):

@@ -75,8 +75,13 @@ def beside_the_fastest_peer(name, train, test):
     yield Row(f"WkNN fit and locate, {job}", fit_s + locate_s, fastest, build_s + search_s)
 
 
-def koya(scans_per_point, seed):
+def koya(scans_per_point, seed, aps=None):
     plan = radiosim.load_floorplan("koya").updated({"survey.scans_per_point": scans_per_point})
+    if aps:
+        places = np.random.default_rng(0).choice(plan.survey_points()[0], aps, replace=False)
+        like = {"power_dbm": plan.access_points[0].power_dbm}
+        spread = [{"id": f"ap{n}", "at": at} | like for n, at in enumerate(places.tolist())]
+        plan = plan.updated({"access_points": spread})
     return survey(plan, seed)
 
 
@@ -102,7 +107,8 @@ def scaling(train, test):
     larger = {
         "survey scans": lambda: (koya(200, seed=1), test),
         "scans to locate": lambda: (train, koya(50, seed=2)),
-        "access points": lambda: (repeated_aps(train, 10), repeated_aps(test, 10)),
+        "access points": lambda: (koya(20, 1, aps=140), koya(5, 2, aps=140)),
+        "columns, as noisy copies": lambda: (repeated_aps(train, 10), repeated_aps(test, 10)),
     }
     for what, make in larger.items():
         seconds = fit_and_locate_s(*make())
