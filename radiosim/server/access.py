@@ -35,7 +35,15 @@ class Access:
                 "or any of . _ ~ -"
             )
 
-    def check_host(self, environ: Environ) -> None:
+    def check(self, environ: Environ, path: str) -> None:
+        """Raise the HTTP error for a request that is not allowed."""
+        self._check_host(environ)
+        if path != "/":  # the page holds no data, and a link to it may stand anywhere
+            self._check_origin(environ)
+        if path.startswith("/v1/"):
+            self._check_bearer(environ)
+
+    def _check_host(self, environ: Environ) -> None:
         """Without a token, refuse other machines, and names that were pointed at this one."""
         if self.token is not None:
             return
@@ -45,7 +53,7 @@ class Access:
         if not _names_loopback(environ.get("HTTP_HOST", "localhost")):
             raise Forbidden("this server has no token, so address it as localhost or 127.0.0.1")
 
-    def check_origin(self, environ: Environ) -> None:
+    def _check_origin(self, environ: Environ) -> None:
         """Refuse what a browser sends on behalf of another site. Scanners send neither header."""
         if (site := environ.get("HTTP_SEC_FETCH_SITE")) is not None:
             allowed = site in ("same-origin", "none")
@@ -55,7 +63,7 @@ class Access:
         if not allowed:
             raise Forbidden("pages of other origins can neither read nor write here")
 
-    def check_bearer(self, environ: Environ) -> None:
+    def _check_bearer(self, environ: Environ) -> None:
         if self.token is None:
             return
         scheme, _, given = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
@@ -76,6 +84,7 @@ def is_loopback(address: str) -> bool:
         return False
 
 
+@lru_cache(256)
 def _names_loopback(host: str) -> bool:
     match = _HOST.fullmatch(host.lower())
     name = (match["six"] or match["name"] or "") if match else ""

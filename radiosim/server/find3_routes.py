@@ -6,10 +6,9 @@ from typing import Any
 from flask import Blueprint, Flask, Response
 from werkzeug.exceptions import NotFound
 
-from radiosim.common.documents import Document
 from radiosim.server.access import Access
 from radiosim.server.positioning import Positioning
-from radiosim.server.scans import ESTIMATE, Scan, SurveyScan
+from radiosim.server.scans import ESTIMATE, SurveyScan
 from radiosim.server.store import Row
 from radiosim.server.web import body, explain, reply
 from radiosim.traces import parse_find3
@@ -22,10 +21,9 @@ def add_find3_routes(app: Flask, positioning: Positioning, access: Access) -> No
         sent = parse_find3(body())
         access.check_family(sent.family)
         scan = {"device": sent.device, "time_s": sent.time_s, "rssi": sent.rssi_dbm}
-        if not sent.label:
-            return positioning.record(Document(scan, "body").parse(Scan))
-        surveyed = scan | {"label": sent.label, "track": "none"}
-        return positioning.record(Document(surveyed, "body").parse(SurveyScan))
+        if sent.label:
+            return positioning.record(scan | {"label": sent.label}, SurveyScan)
+        return positioning.record(scan)
 
     @routes.post("/data")
     def data() -> Response:

@@ -9,15 +9,16 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from flask import Flask
-from waitress import create_server, wasyncore
+from waitress import wasyncore
+from waitress.server import create_server
 
 from radiosim.common.errors import InputError
 from radiosim.server.access import Access, is_loopback
+from radiosim.server.dispatch import Dispatcher
 
 MAX_CONNECTIONS = 1000
 # Up to this size a body reaches the app, which refuses it in the words of the route's protocol.
 MAX_UPLOAD_BYTES = 16 * 2**20
-_THREADS = 4
 
 Build = Callable[[Access, ExitStack], Flask]
 
@@ -35,19 +36,19 @@ class Server:
             self.url = _url(listener)
             self.app = build(access, stack)
             self._channels: dict[int, Any] = {}
+            self._dispatcher = Dispatcher(self.app.config.get("QUICK_PATHS", ()))
             self._waitress: Any = create_server(
                 self.app,
                 self._channels,
                 sockets=[listener],
-                threads=_THREADS,
+                _dispatcher=self._dispatcher,
                 connection_limit=MAX_CONNECTIONS,
                 max_request_body_size=MAX_UPLOAD_BYTES,
-                asyncore_use_poll=True,
                 ident="radiosim",
             )
             # Requests that wait their turn are normal here, and waitress warns of each one.
             logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-            self._thread = threading.Thread(target=self._waitress.run, daemon=True)
+            self._thread = threading.Thread(target=self._poll, daemon=True)
             self._thread.start()
             stack.callback(self._stop)
             self._stack = stack.pop_all()
@@ -63,8 +64,18 @@ class Server:
     def close(self) -> None:
         self._stack.close()
 
+    def _poll(self) -> None:
+        while self._channels:
+            known = len(self._channels)
+            wasyncore.loop(timeout=1, use_poll=True, map=self._channels, count=1)
+            # waitress accepts one connection a pass, and under load a pass holds hundreds of scans.
+            while known < len(self._channels) < MAX_CONNECTIONS:
+                known = len(self._channels)
+                self._waitress.handle_accept()
+            self._dispatcher.answer_quick()
+
     def _stop(self) -> None:
-        self._waitress.task_dispatcher.shutdown()
+        self._dispatcher.shutdown()
         # Sockets are closed by the thread that polls them, whose loop then ends.
         self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
         self._thread.join()

@@ -14,6 +14,7 @@ from werkzeug.exceptions import NotFound
 from radiosim.common.errors import InputError, choices
 from radiosim.engine import Scenario
 from radiosim.engine.faults.base import Fault
+from radiosim.engine.faults.kinds import as_fault
 from radiosim.engine.faults.levels import Power
 from radiosim.engine.faults.losses import Outage
 from radiosim.engine.simulation import AccessPointState
@@ -24,6 +25,7 @@ from radiosim.traces import Trace
 
 MAX_SPEED = 1000.0
 MAX_ADVANCE_S = 3600.0
+MIN_CYCLE_S = 1.0
 _TICK_S = 0.1
 _STRIDE_S = 5.0  # of simulated time, between looks at the real clock
 
@@ -79,6 +81,11 @@ class LiveRun:
 
     def inject(self, fault: Fault | Mapping[str, Any]) -> str:
         """Start a fault, and return its name."""
+        fault = as_fault(fault)
+        if fault.cycle_s < MIN_CYCLE_S:
+            raise InputError(
+                f"in a live run a fault may switch on once in {MIN_CYCLE_S:g} s at most"
+            )
         with self._lock:
             self._names.append(self._sim.inject(fault))
             self._faults = self._as_run()
@@ -100,7 +107,7 @@ class LiveRun:
                     if self._faults[name].silences:
                         self._spare(ap_id, name)
             elif not any(isinstance(self._faults[n], Outage) for n in self._find(ap_id).faults):
-                self.inject(Outage(ap_id))
+                self.inject(Outage(ap=(ap_id,)))
 
     def move(self, ap_id: str, to: Any) -> None:
         """Move an access point. Clearing that one fault puts it back where the plan has it."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from werkzeug.exceptions import Conflict
 
+from radiosim.common.documents import Document
 from radiosim.common.errors import InputError
 from radiosim.matching import DEFAULT_MATCHER, Model, fit
 from radiosim.server.health import beliefs
@@ -54,8 +55,9 @@ class Positioning:
     def model(self) -> Model | None:
         return self._tracks.model
 
-    def record(self, scan: Scan) -> Estimate:
-        """Locate a scan, and store both."""
+    def record(self, body: Any, kind: type[Scan] = Scan) -> Estimate:
+        """Check the JSON of a scan, locate it, and store both."""
+        scan = Document(body, "body").parse(kind)
         with self._lock:
             now_s = time.time()
             estimate = self._tracks.locate(scan, now_s)

@@ -31,7 +31,8 @@ class _Client:
         try:
             parts = urlsplit(url if "://" in url else f"http://{url}")
             kind = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
-            host = parts.netloc.rpartition("@")[2]
+            if not (host := parts.netloc.rpartition("@")[2]):
+                raise ValueError
             self._connection = kind(host, timeout=_TIMEOUT_S)
         except (ValueError, KeyError, HTTPException):
             raise InputError(f"{url!r} is not an address like http://localhost:8000") from None
@@ -150,4 +151,5 @@ def _bodies(trace: Trace, rows: NDArray[np.intp], survey: bool) -> Iterator[dict
 
 def _estimates(answers: list[dict[str, Any]]) -> Estimates:
     columns = {name: as_column([answer[name] for answer in answers]) for name in ESTIMATE}
-    return Estimates(**columns | {"reason": [answer["reason"] or "" for answer in answers]})
+    columns["reason"] = [answer["reason"] or "" for answer in answers]
+    return Estimates(**columns)

@@ -1,6 +1,7 @@
 """The positioning server's own routes, under /v1."""
 
 import time
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from flask import Flask, Response
@@ -12,10 +13,10 @@ from radiosim.matching import Model
 from radiosim.server.access import Access
 from radiosim.server.find3_routes import add_find3_routes
 from radiosim.server.positioning import Positioning
-from radiosim.server.scans import Scan, SurveyScan
+from radiosim.server.scans import SurveyScan
 from radiosim.server.scene import plan_scene, survey_scene
 from radiosim.server.tracks import NO_MODEL
-from radiosim.server.web import download, new_app, parsed, query, reply
+from radiosim.server.web import add_lean_post, download, new_app, parsed, query, reply
 
 MAX_ROWS = 10_000
 
@@ -45,6 +46,9 @@ class _Fit(Schema):
 def positioning_app(positioning: Positioning, access: Access) -> Flask:
     """The app of `radiosim serve`."""
     app = new_app("serve.html", access)
+    app.config["QUICK_PATHS"] = {"/v1/locate", "/v1/survey", "/data", "/classify"}
+    add_lean_post(app, access, "/v1/survey", partial(positioning.record, kind=SurveyScan))
+    add_lean_post(app, access, "/v1/locate", positioning.record)
     _add_device_routes(app, positioning)
     _add_survey_routes(app, positioning)
     _add_model_routes(app, positioning)
@@ -53,10 +57,6 @@ def positioning_app(positioning: Positioning, access: Access) -> Flask:
 
 
 def _add_device_routes(app: Flask, positioning: Positioning) -> None:
-    @app.post("/v1/locate")
-    def locate() -> Response:
-        return reply(positioning.record(parsed(Scan)))
-
     @app.get("/v1/devices")
     def devices() -> Response:
         rows = positioning.store.devices(query(_Limit).limit)
@@ -76,11 +76,6 @@ def _add_device_routes(app: Flask, positioning: Positioning) -> None:
 
 
 def _add_survey_routes(app: Flask, positioning: Positioning) -> None:
-    @app.post("/v1/survey")
-    def survey() -> Response:
-        scan = parsed(SurveyScan)
-        return reply(positioning.record(scan.model_copy(update={"track": "none"})))
-
     @app.get("/v1/survey")
     def export() -> Response:
         suffix = query(_Export).format

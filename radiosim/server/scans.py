@@ -28,6 +28,7 @@ _Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 _Tag = Annotated[str, Field(max_length=MAX_NAME_LENGTH), BeforeValidator(_whole_as_text)]
 _Number = Annotated[float, Field(strict=True, ge=-1e12, le=1e12)]
 _Dbm = Annotated[float, Field(strict=True, gt=WEAKEST_DBM, le=STRONGEST_DBM)]
+_Track = Literal["start", "continue", "none"]
 
 
 class Scan(Schema):
@@ -39,12 +40,13 @@ class Scan(Schema):
     sequence: _Tag | None = None
     step_m: Annotated[_Number, Field(ge=0)] | None = None
     heading_deg: _Number | None = None
-    track: Literal["start", "continue", "none"] | None = None
+    track: _Track | None = None
 
 
 class SurveyScan(Scan):
-    """A scan with the place where it was taken."""
+    """A scan with the place where it was taken. By default it is no part of a track."""
 
+    track: _Track | None = "none"
     x: _Number | None = None
     y: _Number | None = None
     floor: Annotated[_Number, Field(multiple_of=1)] | None = None

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ MAX_DEVICES = 10_000
 GAP_S = 300.0  # of scan time; a throttled Android phone pauses for up to two minutes
 IDLE_S = 900.0  # of the server's time
 HISTORY_SCANS = 300  # what a plugin with no `track` method is shown of a walk
+_MOST_WITNESSES = 500
 
 NO_MODEL = "there is no model yet; collect a survey, then fit"
 
@@ -72,9 +74,10 @@ class Tracks:
         return estimate_at(tracker.update(scans), 0)
 
     def memories(self, now_s: float) -> list[Memory]:
-        """The matcher's memory of each active device."""
+        """The matcher's memory of the devices that scanned last, whose beliefs are current."""
         self._drop_idle(now_s)
-        trackers = (track.tracker for track in self._tracks.values() if track.tracker)
+        latest = islice(reversed(self._tracks.values()), _MOST_WITNESSES)
+        trackers = (each.tracker for each in latest if each.tracker and now_s - each.seen_s < GAP_S)
         return [memory for tracker in trackers for memory in tracker.memories]
 
     def forget(self, device: str) -> None:

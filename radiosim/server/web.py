@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from werkzeug.routing import PathConverter
 
 from radiosim.common.documents import Document
 from radiosim.common.errors import InputError
-from radiosim.server.access import Access
+from radiosim.server.access import Access, Environ
 
 MAX_BODY_BYTES = 256 * 2**10
 
@@ -24,6 +24,7 @@ _ALWAYS = [
     ("Cross-Origin-Resource-Policy", "same-origin"),
     ("X-Content-Type-Options", "nosniff"),
 ]
+_JSON = ("Content-Type", "application/json")
 _PAGE = [
     (
         "Content-Security-Policy",
@@ -46,54 +47,66 @@ class _Name(PathConverter):
 def new_app(page: str, access: Access) -> Flask:
     """An app that shows the template `page`. With a token, every route under /v1 needs it."""
     app = Flask("radiosim.server")
-    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     app.url_map.converters["name"] = _Name
     app.url_map.merge_slashes = False
 
-    @app.before_request
-    def guard() -> None:
-        environ, path = request.environ, request.path
-        access.check_host(environ)
-        if path != "/":  # the page holds no data, and a link to it may stand anywhere
-            access.check_origin(environ)
-        if path.startswith("/v1/"):
-            access.check_bearer(environ)
+    app.before_request(lambda: access.check(request.environ, request.path))
+    app.register_error_handler(Exception, _refusal)
 
     @app.get("/")
     def show_page() -> Response:
         return Response(render_template(page), headers=_ALWAYS + _PAGE)
 
-    @app.errorhandler(Exception)
-    def refuse(error: Exception) -> Response:
-        status, message = explain(error)
-        response = reply({"error": message}, status)
-        if status == 401:
-            response.headers["WWW-Authenticate"] = "Bearer"
-        elif methods := getattr(error, "valid_methods", None):
-            response.allow.update(methods)
-        return response
-
     return app
+
+
+def add_lean_post(app: Flask, access: Access, path: str, answer: Callable[[Any], Any]) -> None:
+    """A route from JSON to JSON that skips Flask's request objects, a quarter of a scan's cost."""
+    app.add_url_rule(path, path, methods=["POST"])  # so that other methods get their 405
+    others = app.wsgi_app
+
+    def wsgi_app(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        if environ.get("PATH_INFO") != path or environ["REQUEST_METHOD"] != "POST":
+            return others(environ, start_response)
+        try:
+            access.check(environ, path)
+            text = _json(answer(body(environ)))
+        except Exception as error:
+            return _refusal(error)(environ, start_response)
+        start_response("200 OK", [*_ALWAYS, _JSON, ("Content-Length", str(len(text)))])
+        return [text]
+
+    app.wsgi_app = wsgi_app  # type: ignore[method-assign]
+
+
+def _refusal(error: Exception) -> Response:
+    status, message = explain(error)
+    response = reply({"error": message}, status)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    elif methods := getattr(error, "valid_methods", None):
+        response.allow.update(methods)
+    return response
 
 
 def explain(error: Exception) -> tuple[int, str]:
     """The status and the message for an error."""
     if isinstance(error, InputError):
         return 400, str(error)
-    if isinstance(error, RequestEntityTooLarge):
-        return 413, f"the body is larger than the limit of {MAX_BODY_BYTES // 2**10} kB"
     if isinstance(error, HTTPException):
         return error.code or 500, error.description or error.name
-    # The rule, not the path: a path can hold a device's name, or the token as a FIND3 family.
-    logging.getLogger("radiosim").error("%s failed", request.url_rule, exc_info=error)
+    # Flask would log the path, and a path can hold a device's name, or the token as a FIND3 family.
+    logging.getLogger("radiosim").error("A request failed.", exc_info=error)
     return 500, "the server failed; its log says why"
 
 
 def reply(data: Any, status: int = 200) -> Response:
     """`data` as JSON, with null for NaN and infinity."""
-    return Response(
-        to_json(data, inf_nan_mode="null"), status, _ALWAYS, content_type="application/json"
-    )
+    return Response(_json(data), status, [*_ALWAYS, _JSON])
+
+
+def _json(data: Any) -> bytes:
+    return to_json(data, inf_nan_mode="null")
 
 
 def download(name: str, mimetype: str, write: Callable[[Path], object]) -> Response:
@@ -104,10 +117,14 @@ def download(name: str, mimetype: str, write: Callable[[Path], object]) -> Respo
         return Response(path.read_bytes(), headers=headers, mimetype=mimetype)
 
 
-def body() -> Any:
+def body(environ: Environ | None = None) -> Any:
     """The request's JSON, whatever type it claims to have. No body counts as {}."""
+    environ = environ or request.environ
+    # waitress has read the whole body, and states its length even if it came in chunks.
+    if (length := int(environ.get("CONTENT_LENGTH") or 0)) > MAX_BODY_BYTES:
+        raise RequestEntityTooLarge(f"the body is over the limit of {MAX_BODY_BYTES // 2**10} kB")
     try:
-        return json.loads(request.get_data(cache=False) or b"{}", parse_constant=_no_constant)
+        return json.loads(environ["wsgi.input"].read(length) or b"{}", parse_constant=_no_constant)
     except (ValueError, RecursionError) as error:
         problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise InputError(f"the body is not valid JSON: {problem}") from None

@@ -57,7 +57,7 @@ export class PlanMap {
 
   /**
    * aps: {id, x, y, floor, silent, faulty, suspected}
-   * dots: {id, x, y, floor, classes, label, radius_m, from: [x, y]}
+   * dots: {id, x, y, floor, classes, caption, radius_m, from: [x, y]}
    * trail: {x, y, floor}
    */
   show(shown) {
@@ -70,7 +70,7 @@ export class PlanMap {
     sync(layers.aps, here(shown.aps), (ap) => this.#newAp(ap), (g, ap) => this.#updateAp(g, ap));
     const newDot = () => svg("g", {}, svg("circle", { r: 5 }), svg("text", { y: -10 }));
     sync(layers.dots, dots, newDot, (g, dot) => {
-      write(this.#place(g, dot).lastChild, dot.label ?? "");
+      write(this.#place(g, dot).lastChild, dot.caption ?? "");
     });
     sync(layers.radii, dots.filter((dot) => dot.radius_m), () => svg("circle"), (circle, dot) => {
       set(this.#place(circle, dot), { r: dot.radius_m * this.#view.scale });
@@ -116,7 +116,7 @@ export class PlanMap {
     $("map").classList.remove("jumping");
   }
 
-  /** An area's name on one line or two, or nothing while it does not fit. */
+  /** An area's name on one line or two, or nothing while it does not fit or an icon hides it. */
   #name({ name, x, y, bounds: [x0, y0, x1, y1] }) {
     const [width, height] = [x1 - x0, y1 - y0].map((side) => side * this.#view.scale - 4);
     const [left, top] = this.#view.at(x, y);
@@ -124,8 +124,15 @@ export class PlanMap {
     const fits = (lines) =>
       lines.length * 11 < height && lines.every((line) => line.length * LETTER_PX < width);
     const lines = [[name], [name.slice(0, Math.max(space, 0)), name.slice(space + 1)]].find(fits);
+    const covers = (ap) => {
+      const [apLeft, apTop] = this.#view.at(ap.x, ap.y);
+      const halfWidth = (Math.max(...lines.map((line) => line.length)) * LETTER_PX) / 2;
+      const near = Math.abs(apLeft - left) < halfWidth + 8 && Math.abs(apTop - 6 - top) < 24;
+      return near && ap.floor === this.floor;
+    };
+    if (!lines || this.#site.access_points.some(covers)) return [];
     const shift = (index) => 11 * (index - lines.length / 2) + 9;
-    return lines?.map((line, index) => svg("text", { x: left, y: top + shift(index) }, line)) ?? [];
+    return lines.map((line, index) => svg("text", { x: left, y: top + shift(index) }, line));
   }
 
   #newAp({ id }) {

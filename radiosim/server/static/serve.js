@@ -61,7 +61,7 @@ function showDevices(devices, now_s) {
   return items.map((item) => ({
     ...item,
     classes: `device${item.stale ? " stale" : ""}${item.id === selected ? " selected" : ""}`,
-    label: items.length <= MOST_LABELS || item.id === selected ? shortened(item.id) : "",
+    caption: items.length <= MOST_LABELS || item.id === selected ? shortened(item.id) : "",
   }));
 }
 

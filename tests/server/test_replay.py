@@ -1,0 +1,63 @@
+import time
+
+import numpy as np
+import pytest
+from polars.testing import assert_frame_equal
+
+import radiosim
+from radiosim import InputError
+
+
+def overlapping(trace):
+    return trace.replace(device=np.full(len(trace), "one", object), sequence=trace.device)
+
+
+SHAPES = {
+    "walks": lambda trace: trace,
+    "shuffled": lambda trace: trace.take(np.random.default_rng(0).permutation(len(trace))),
+    "long gaps": lambda trace: trace.replace(time_s=trace.time_s + 1000 * (trace.time_s > 15)),
+    "no times": lambda trace: trace.replace(time_s=None),
+    "no devices": lambda trace: overlapping(trace).replace(device=None),
+    "overlapping walks of one device": overlapping,
+    "independent": lambda trace: trace.replace(sequence=None),
+    "mixed": lambda t: t.replace(sequence=np.where(np.arange(len(t)) % 7, t.sequence, "")),
+    "some unheard": lambda t: t.replace(rssi_dbm=np.where(t.x[:, None] < 5, np.nan, t.rssi_dbm)),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_replay_gives_the_estimates_of_locate_each_time(serve, bayes, scenario, shape):
+    trace, server = SHAPES[shape](scenario.run()), serve(bayes)
+    expected = radiosim.locate(bayes, trace).to_frame()
+    for _ in range(2):
+        assert_frame_equal(radiosim.replay(trace, server).to_frame(), expected, check_exact=True)
+
+
+def test_the_commands_write_the_same_file(serve, cli, bayes, scenario, tmp_path):
+    scenario.run().write(tmp_path / "walks.csv")
+    bayes.save(tmp_path / "model")
+    url = serve(tmp_path / "model", token="a-long-token").url
+    cli("replay", "walks.csv", "--to", url, "-o", "served.csv", RADIOSIM_TOKEN="a-long-token")
+    cli("locate", "model", "walks.csv", "-o", "located.csv")
+    assert (tmp_path / "served.csv").read_bytes() == (tmp_path / "located.csv").read_bytes()
+
+
+def test_speed_spreads_the_scans_over_time(serve, scenario):
+    trace, server, started_s = scenario.run(), serve(), time.time()
+    radiosim.replay(trace, server, speed=100)
+    for scan in server.app.test_client().get("/v1/devices").json["devices"]:
+        assert scan["received_s"] - started_s > (scan["time_s"] - trace.time_s[0]) / 101 > 0.2
+
+
+def test_refusals_and_wrong_addresses_are_explained(serve, scenario):
+    trace, server = scenario.run(), serve(token="a-long-token")
+    for url, problem in {
+        server.url: "status 401: .*token is missing",
+        server.url.replace("http", "ftp"): "not an address",
+        "http://": "not an address",
+    }.items():
+        with pytest.raises(InputError, match=problem):
+            radiosim.replay(trace, url)
+    server.close()
+    with pytest.raises(InputError, match="no answer"):
+        radiosim.replay(trace, server)

@@ -1,0 +1,81 @@
+"""The positioning server beside an empty Flask route, `replay`, and the live simulation."""
+
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import radiosim
+from tests.server.load import phones_of, post_all, running
+from tests.speed.measure import Row, best_s, process
+
+# The same waitress with the same settings, and none of radiosim's guards.
+EMPTY = """
+import flask, radiosim.server
+app = flask.Flask("empty")
+app.post("/v1/locate")(lambda: "{}")
+server = radiosim.server.Server(lambda *_: app, "127.0.0.1", 0, None)
+print(server.url, flush=True)
+server.wait()
+"""
+SCANS = 3000
+
+
+def walks(count, scans=SCANS):
+    keys = {"floorplan": "koya", "duration_s": 1.5 * scans / count, "walkers": [{"count": count}]}
+    return radiosim.load_scenario(keys).run()
+
+
+def per_request_s(port, phones):
+    start = time.perf_counter()
+    statuses = [status for _, status in post_all(port, phones)]
+    assert set(statuses) == {200}
+    return (time.perf_counter() - start) / len(statuses)
+
+
+def peak_mb(pid):
+    status = Path(f"/proc/{pid}/status")
+    return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1024 if status.exists() else None
+
+
+def serving(folder, server, port):
+    with running("-c", EMPTY) as (_, empty_port):
+        for devices in (1, 20, 200):
+            phones = phones_of(walks(devices))
+            pairs = [[per_request_s(each, phones) for each in (port, empty_port)] for _ in range(3)]
+            ours_s, empty_s = map(median, zip(*pairs, strict=True))
+            job = f"`serve`, bayes on Koya, {devices} devices, per scan"
+            note = f"{1 / ours_s:,.0f} scans/s, stored"
+            yield Row(job, ours_s, "empty Flask route", empty_s, peak_mb(server.pid), note)
+    url = f"http://127.0.0.1:{port}"
+    for scans in (100, 1000, 10_000):
+        walks(20, scans).write(path := folder / "walks.csv")
+        seconds, peak = process("-m", "radiosim", "replay", path, "--to", url)
+        yield Row(f"`replay`, {scans:,} scans", seconds, peak_mb=peak)
+    yield Row("`radiosim.replay`, 10,000 scans", best_s(lambda: radiosim.replay(path, url), 1))
+
+
+def living(models):
+    for count in (8, 80, 800):
+        keys = {"floorplan": "koya", "duration_s": 60, "walkers": [{"count": count}]}
+        with radiosim.live(keys, models, port=0, paused=True) as server:
+            client = server.app.test_client()
+            seconds = best_s(lambda c=client: c.post("/v1/clock", json={"advance_s": 10}), 2)
+            note = f"{10 / seconds:,.0f} times real time"
+            yield Row(f"`radiosim.live`, {count} walkers, 10 s simulated", seconds, note=note)
+    start = time.perf_counter()
+    with running("-m", "radiosim", "live", "koya-walks", "--port", 0) as (child, _):
+        seconds = time.perf_counter() - start
+        yield Row("`live koya-walks`, until it listens", seconds, peak_mb=peak_mb(child.pid))
+
+
+def run():
+    survey = radiosim.simulate("koya")
+    models = [radiosim.fit(survey, matcher, "koya") for matcher in ("bayes", "wknn")]
+    with TemporaryDirectory() as name:
+        models[0].save(Path(name, "koya.model"))
+        start = time.perf_counter()
+        with running("-m", "radiosim", "serve", "koya.model", "--port", 0, cwd=name) as started:
+            yield Row("`serve`, bayes on Koya, until it listens", time.perf_counter() - start)
+            yield from serving(Path(name), *started)
+    yield from living(models)
