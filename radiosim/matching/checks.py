@@ -128,11 +128,13 @@ class _Trial:
         """The survey and the scans are left as they were."""
         if table_digest(self._second_fit[1]) != table_digest(self.survey):
             raise _Broken("fit changed the survey in place")
-        pipeline, scans = self._model.pipeline, copied(self.scans)
-        pipeline.locate(scans)
-        pipeline.track(scans.take(slice(1)), [{} for _ in pipeline.plugins], None)
-        if table_digest(scans) != table_digest(self.scans):
+        pipeline, walk = self._model.pipeline, self.scans.take(self.scans.walks()[0])
+        pipeline.locate(batch := copied(self.scans))
+        pipeline.track(tracked := copied(walk), [{} for _ in pipeline.plugins], None)
+        if table_digest(batch) != table_digest(self.scans):
             raise _Broken("locating changed the scans in place")
+        if table_digest(tracked) != table_digest(walk):
+            raise _Broken("tracking changed the scans in place")
 
     def save_load(self) -> None:
         """A model read from its file gives the same estimates."""
@@ -173,7 +175,8 @@ def _problem(check: Callable[[_Trial], None], trial: _Trial) -> str:
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [f for f in frames if f.name in ("fit", "locate", "track", "before", "after")]
-        frame = (own or frames)[-1]
+        folder = Path((own or frames)[-1].filename).parent
+        frame = [f for f in frames if Path(f.filename).parent == folder][-1]
         return f"{type(error).__name__}: {error} ({frame.filename}:{frame.lineno})"
     return ""
 

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from inspect import signature
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from radiosim.traces import Trace
 
 if TYPE_CHECKING:
     from radiosim.site import Floorplan
+
+_Result = TypeVar("_Result")
 
 Reuse = dict[tuple[str, str], tuple[Any, float]]
 
@@ -91,16 +94,25 @@ def fit_stages(
 def _fit(
     stage: Stage, survey: Trace, floorplan: "Floorplan | None", seed: int
 ) -> tuple[Any, Any, float]:
-    # One-off costs of the process stay off the clock, or the first matcher would seem slow.
     for module in getattr(stage.cls, "fit_imports", ()):
         import_module(module)
+    with _global_seed(seed):
+        plugin = stage.build(seed)
+    given = [survey, floorplan] if len(signature(plugin.fit).parameters) != 1 else [survey]
+    return plugin, *timed(lambda: plugin.fit(*given), seed)
+
+
+def timed(work: Callable[[], _Result], seed: int) -> tuple[_Result, float]:
+    """The result of `work` with the global generators seeded, and its seconds.
+
+    Compiling and loading kernels stay off the clock, or a process's first matcher would seem slow.
+    """
     compiling_s: list[float] = []
     with _global_seed(seed), _compile_timer(compiling_s.append):
-        plugin = stage.build(seed)
         start = time.perf_counter()
-        result = plugin.fit(survey, floorplan)
+        result = work()
         spent_s = time.perf_counter() - start
-    return plugin, result, max(spent_s - sum(compiling_s), 0.0)
+    return result, max(spent_s - sum(compiling_s), 0.0)
 
 
 def _compile_timer(report: Callable[[float], None]) -> AbstractContextManager[Any]:

@@ -100,6 +100,12 @@ class FillsTheScans(Nearest):
         return super().positions(scans)
 
 
+class FillsInAStep(radiosim.Step):
+    def before(self, scans, memory):
+        scans.rssi_dbm[:] = scans.filled()
+        return scans
+
+
 class SavesTooLittle(Nearest):
     def get_state(self):
         return {"readings": self.readings[::2], "xy": self.xy[::2]}
@@ -118,6 +124,7 @@ class SavesTooLittle(Nearest):
         (NeedsAReading, "empty_scans", []),
         (FillsTheSurvey, "no_mutation", []),
         (FillsTheScans, "no_mutation", []),
+        (FillsInAStep, "no_mutation", []),
         (SavesTooLittle, "save_load", []),
     ],
 )

@@ -31,7 +31,7 @@ def test_access_points_are_matched_by_id_and_differences_reported(caplog):
 
 def test_plugins_see_one_column_order_whatever_the_file_had():
     class First(Nearest):
-        def fit(self, survey, floorplan):
+        def fit(self, survey):
             self.first = survey.ap_ids[0], survey.rssi_dbm[0, 0]
 
     assert radiosim.fit(corridor(ap_ids=("ap10", "ap9")), First).matcher.first == ("ap9", -70)
