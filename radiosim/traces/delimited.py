@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,8 @@ Expected = Callable[[str], type[pl.DataType] | None]
 _Schema = dict[str, type[pl.DataType]]
 _QUOTES_SOUGHT_BYTES = 2**16
 _QUOTED = re.compile(rb'"[^"]*"')
+_BYTES = frozenset(["", *map(str, range(-128, 128))])
+_TALL = 40  # With fewer bytes than this per column squared, per-column costs outweigh the gain.
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
@@ -92,10 +94,14 @@ def _check_ending(data: bytes, layout: Layout, source: str, ends_with_readings: 
 
 
 def _frame(data: bytes, layout: Layout, schema: _Schema, source: str) -> pl.DataFrame:
-    # If some cell is not a plain number, then as text it can be tidied or pointed at.
+    # Whole dBm fit in a byte, which is faster. Failing that and floats, a cell is not a plain
+    # number: as text it can be tidied or pointed at.
     as_text: _Schema = dict.fromkeys(schema, pl.String)
-    spaced_quotes = data.find(f'{layout.separator} "'.encode(), 0, _QUOTES_SOUGHT_BYTES) >= 0
-    for attempt in () if spaced_quotes else (schema, as_text):
+    tall = len(data) > _TALL * layout.width**2
+    attempts = [_as_bytes(layout, schema) if tall else {}, schema, as_text]
+    if data.find(f'{layout.separator} "'.encode(), 0, _QUOTES_SOUGHT_BYTES) >= 0:
+        attempts = []
+    for attempt in filter(None, attempts):
         try:
             return pl.read_csv(
                 data,
@@ -110,6 +116,17 @@ def _frame(data: bytes, layout: Layout, schema: _Schema, source: str) -> pl.Data
         except (pl.exceptions.PolarsError, OSError):
             continue
     return pl.DataFrame(_row_by_row(data, layout, source), schema=as_text, orient="row")
+
+
+def _as_bytes(layout: Layout, schema: _Schema) -> _Schema:
+    """`schema` with Int8 for the Float32 columns that seem to fit in it; empty if none does."""
+    columns = zip_longest(*layout.sample, fillvalue="")
+    fit: _Schema = {
+        name: pl.Int8
+        for (name, kind), cells in zip(schema.items(), columns, strict=False)
+        if kind is pl.Float32 and _BYTES.issuperset(cells)
+    }
+    return fit and schema | fit
 
 
 def _row_by_row(data: bytes, layout: Layout, source: str) -> list[list[str | None]]:

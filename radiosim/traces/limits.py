@@ -3,7 +3,7 @@
 from radiosim.common.errors import InputError
 
 MAX_FILE_BYTES = 2 * 2**30
-MAX_UNPACKED_BYTES = 2**30
+MAX_UNPACKED_BYTES = 2**29
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000

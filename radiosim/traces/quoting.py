@@ -8,6 +8,9 @@ import unicodedata
 
 MISSING_WORDS = frozenset(("na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"))
 
+# Cells that `restore` would return as they are, for a caller with many to look through.
+AS_WRITTEN = r"^[0-9A-MO-Za-mo-z]([ -~]*[!-~])?$"
+
 _AT_RISK = re.compile(
     rf"'*([=+\-@\s].*|.*\s|{'|'.join(map(re.escape, MISSING_WORDS))})", re.IGNORECASE | re.DOTALL
 )

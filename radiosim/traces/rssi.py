@@ -1,5 +1,7 @@
 """Columns of readings as one array of dBm."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -11,6 +13,9 @@ from radiosim.traces.unheard import STRONGEST_DBM, WEAKEST_DBM, extremes, imposs
 
 _Readings = NDArray[np.float32]
 _CACHED_CELLS = 2**16
+_NO_BYTE = 127  # Bluetooth's own "not available"
+_DBM_OF_BYTE = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float32)
+_DBM_OF_BYTE[_NO_BYTE] = np.nan
 
 
 def read_rssi(
@@ -42,19 +47,33 @@ def read_rssi(
 
 def _as_array(sheet: Sheet, columns: list[str]) -> _Readings:
     by_name = {column.name: column for column in sheet.frame.get_columns()}
+    if all(by_name[name].dtype == pl.Int8 for name in columns):
+        return _from_bytes(_rows([by_name[name] for name in columns], _NO_BYTE))
     series = []
     for name in columns:
         column = by_name[name]
-        if column.dtype != pl.Float32:
+        if not column.dtype.is_numeric():
             column, unreadable = sheet.try_numbers(name)
             sheet.refuse(name, unreadable, "is not a reading in dBm")
-            column = column.cast(pl.Float32)
-        series.append(column)
+        series.append(column.cast(pl.Float32))
+    # Long columns are filled first, which is several times faster than leaving it to `to_numpy`.
+    return _rows(series, np.nan if sheet.frame.height > 20 * len(series) else None)
+
+
+def _rows(series: list[pl.Series], blank: float | None) -> NDArray[Any]:
     frame = pl.DataFrame(series)
-    if frame.height > 4000:
-        # On long columns this is three times faster than leaving nulls to `to_numpy`.
-        frame = pl.DataFrame([s.fill_null(np.nan) if s.has_nulls() else s for s in series])
+    if blank is not None and any(column.has_nulls() for column in series):
+        frame = frame.select(pl.all().fill_null(pl.lit(blank, series[0].dtype)))
     return frame.to_numpy(order="c", writable=True)
+
+
+def _from_bytes(cells: NDArray[np.int8]) -> _Readings:
+    rssi_dbm = np.empty(cells.shape, np.float32)
+    source, target = cells.reshape(-1).view(np.uint8), rssi_dbm.reshape(-1)
+    for start in range(0, len(source), _CACHED_CELLS):
+        part = slice(start, start + _CACHED_CELLS)
+        _DBM_OF_BYTE.take(source[part], out=target[part], mode="wrap")
+    return rssi_dbm
 
 
 def _blank_out(rssi_dbm: _Readings, markers: tuple[float, ...]) -> _Readings:

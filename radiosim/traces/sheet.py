@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from radiosim.common.errors import InputError
 from radiosim.traces.names import AP_PREFIX, is_selector
-from radiosim.traces.quoting import MISSING_WORDS, restore
+from radiosim.traces.quoting import AS_WRITTEN, MISSING_WORDS, restore
 
 _NO_NUMBER = (*MISSING_WORDS, "", "none", "nil", "-", "--", "?", ".", "-inf")
 _UNIT = r"\s*(dbm|db|°)\s*$"
@@ -87,15 +87,15 @@ class Sheet:
             column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(f"{self.source}: column {name!r} holds {column.dtype}, not text")
-        column = column.cast(pl.String)
-        # Surveys repeat a text over many rows, so only the start of each run is looked up.
-        starts = np.flatnonzero(column[1:].ne_missing(column[:-1]).to_numpy()) + 1
-        starts = np.concatenate([[0], starts])[: len(column)]
-        runs = column.gather(starts).cast(pl.Categorical(pl.Categories.random()))
-        cells = runs.dtype.categories.to_series().to_list()  # type: ignore[attr-defined]
-        meanings = np.array([*(map(restore, cells) if self.from_text else cells), ""], object)
-        codes = runs.to_physical().fill_null(len(cells)).to_numpy()
-        return meanings[np.repeat(codes, np.diff(starts, append=len(column)))]
+        # Surveys repeat a text over many rows, so only one cell of each run is looked up.
+        lengths, runs = column.cast(pl.String).rle().struct.unnest()
+        distinct = runs.unique().drop_nulls()
+        meanings = np.array([*distinct.to_list(), ""], object)
+        if self.from_text:
+            unusual = np.flatnonzero(~distinct.str.contains(AS_WRITTEN).to_numpy())
+            meanings[unusual] = [restore(cell) for cell in meanings[unusual]]
+        codes = runs.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
+        return meanings[np.repeat(codes.to_numpy().astype(np.intp), lengths.to_numpy())]
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column as finite numbers, with NaN where missing."""

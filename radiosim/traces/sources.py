@@ -59,8 +59,8 @@ def open_table(path: Path, expected: Expected, sheet: str | None = None) -> Shee
     text = decode(data, source)
     if _JSON.match(text[:1000]):
         return text
-    del data  # A large file is then held twice at most.
-    data = text.encode(errors="replace")
+    if not text.isascii() or len(text) != len(data):  # Else the bytes are already the same.
+        data = text.encode()
     del text
     return parse_delimited(data, source, expected)
 

@@ -16,6 +16,8 @@ _NO_MARKER_ABOVE_DBM = -95.0
 _NEAR_DB = 3
 _SAMPLE_CELLS = 100_000
 _COMMON = 0.05
+_PLAIN_EXCESS = 10
+_DOUBTFUL_EXCESS = 4
 
 
 def impossible(values: Any) -> Any:
@@ -39,36 +41,55 @@ def infer_marker(
     weakest, strongest = ends.tolist()
     sample = rssi_dbm[:: rssi_dbm.size // _SAMPLE_CELLS + 1]
     found = _impossible_marker(sample, ends)
-    suspects = {*_SUSPECTS, *([weakest] if WEAKEST_DBM < weakest <= _NO_MARKER_ABOVE_DBM else [])}
-    suspects = {value for value in suspects if weakest <= value <= strongest}
-    has_blanks = bool(suspects) and bool(np.isnan(rssi_dbm.min()))
+    suspects = [value for value in _SUSPECTS if weakest <= value <= strongest]
+    has_blanks = bool(np.isnan(sample).any() or (not found and np.isnan(rssi_dbm.min())))
     if our_layout and has_blanks and not found:
         return None
-    already_spelled = bool(found) or has_blanks
-    heard = sample[(sample > WEAKEST_DBM) & (sample <= STRONGEST_DBM)] if suspects else sample
-    doubtful = []
-    for value in sorted(suspects):
-        count = int((heard == value).sum()) or int(value in (weakest, strongest))
-        beside = max(int((np.abs(heard - value) <= _NEAR_DB).sum()) - count, 0) / _NEAR_DB
+    heard = sample[(sample > WEAKEST_DBM) & (sample <= STRONGEST_DBM)]
+    unusual = not (found or has_blanks) and weakest <= _NO_MARKER_ABOVE_DBM
+    for value in dict.fromkeys([*suspects, weakest] if unusual else suspects):
+        count, beside = _count(heard, value)
+        if count >= max(_COMMON * len(heard), 5) and count > _PLAIN_EXCESS * (beside + 1):
+            found.append(value)
+    if len(found) > 1:
+        raise _ambiguous(source, found)
+    if found:
+        return found[0]
+    # Where nearly everything is heard a marker is rare, so the whole table is counted.
+    suspects = [value for value in suspects if value == 0 or not has_blanks]
+    return _rare_marker(rssi_dbm, suspects, source, our_layout)
+
+
+def _rare_marker(
+    rssi_dbm: NDArray[np.float32], suspects: list[float], source: str, our_layout: bool
+) -> float | None:
+    likely, doubtful = [], []
+    for value in suspects:
+        count, beside = _count(rssi_dbm, value)
         # By chance alone, a rare reading can be a few times as common as its neighbours.
         excess = count / (beside + 1)
-        common = count >= max(_COMMON * len(heard), 5)
-        alone = count > 0 and not beside and not our_layout
-        if value not in _SUSPECTS:
-            marker = not already_spelled and common and excess > 20
-        elif already_spelled:
-            marker = (common and excess > 10) or (value == 0 == strongest and alone)
-        else:
-            marker = excess > 6 or alone or (value == 0 and count > 0 and not beside)
-            doubtful += [value] if not marker and excess > 3 and count >= 20 else []
-        found += [value] if marker else []
-    if len(found) > 1 or (doubtful and not found):
-        listed = [f"{value:g}" for value in found or doubtful]
-        raise InputError(
-            f"{source}: cannot tell whether {' or '.join(listed)} means not heard; say so with "
-            f"--unheard {listed[0]} (repeat it for several), or --unheard blank if no number does"
-        )
-    return found[0] if found else None
+        if (count and not beside and (value == 0 or not our_layout)) or excess > _PLAIN_EXCESS:
+            likely.append(value)
+        elif value and excess > _DOUBTFUL_EXCESS and count >= 20:
+            doubtful.append(value)
+    if len(likely) > 1 or (doubtful and not likely):
+        raise _ambiguous(source, likely or doubtful)
+    return likely[0] if likely else None
+
+
+def _count(values: NDArray[np.float32], value: float) -> tuple[int, float]:
+    """How often `value` occurs, and how often others do per dB on one side of it."""
+    near = values[(values >= value - _NEAR_DB) & (values <= value + _NEAR_DB)]
+    count = int(np.count_nonzero(near == value))
+    return count, (len(near) - count) / _NEAR_DB
+
+
+def _ambiguous(source: str, values: list[float]) -> InputError:
+    listed = [f"{value:g}" for value in values]
+    return InputError(
+        f"{source}: cannot tell whether {' or '.join(listed)} means not heard; say so with "
+        f"--unheard {listed[0]} (repeat it for several), or --unheard blank if no number does"
+    )
 
 
 def _impossible_marker(sample: NDArray[np.float32], ends: NDArray[np.float32]) -> list[float]:

@@ -45,14 +45,12 @@ def access_point_columns(sheet: Sheet, free: list[str], our_layout: bool) -> lis
         odd = {name for name in strangers if holds[name] is _Holds.FRACTIONAL_DBM}
         if odd and all(_holds(sheet, name) is not _Holds.FRACTIONAL_DBM for name in sure):
             heard -= odd
+    # One that was never heard shows nothing, so it needs kin or a file with no other sign of APs.
     silent = {
         name
         for name in holds
-        if (holds[name] is _Holds.NOTHING and our_layout)
-        or (
-            holds[name] in (_Holds.NOTHING, _Holds.ONE_MARKER)
-            and (readers[family[name]] or not sure)
-        )
+        if (holds[name] is _Holds.NOTHING and (our_layout or not sure | heard))
+        or (holds[name] in (_Holds.NOTHING, _Holds.ONE_MARKER) and readers[family[name]])
     }
     chosen = sure | heard | silent
     return [name for name in free if name in chosen]

@@ -3,6 +3,8 @@
 import io
 import zipfile
 import zlib
+from string import ascii_letters, digits
+from typing import IO
 
 import fastexcel
 import polars as pl
@@ -10,7 +12,6 @@ import polars as pl
 from radiosim.common.errors import InputError, choices
 from radiosim.traces import limits
 
-MAX_WORKBOOK_BYTES = 2**28  # unpacked
 MAX_WORKBOOK_CELLS = 20_000_000
 
 _DAMAGE = (
@@ -21,7 +22,8 @@ _DAMAGE = (
     RuntimeError,
     ValueError,
 )
-_CELL = r"""<(?:\w+:)?c\s[^>]*?r=["'][A-Za-z]+\d+"""
+_CELL = r"""\sr=["'][A-Za-z]+[0-9]+"""
+_XML_STEP = 2**23
 
 
 def sheet_text(data: bytes, source: str, name: str | None) -> bytes:
@@ -55,19 +57,29 @@ def _check_size(data: bytes, source: str) -> None:
     """The library holds a sheet as a full grid, so one far-off cell could exhaust memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        limits.check_bytes(source, size, MAX_WORKBOOK_BYTES, "for a workbook, once decompressed")
+        limits.check_bytes(source, size, limits.MAX_UNPACKED_BYTES, "once decompressed")
         for member in archive.infolist():
-            if "worksheets/" not in member.filename:
-                continue
-            xml = pl.Series([archive.read(member).decode(errors="replace")])
-            cells = xml.str.extract_all(_CELL).explode().drop_nulls()
-            rows = cells.str.extract(r"(\d+)$").cast(pl.Float64).max() or 0
-            letters = cells.str.extract(r"([A-Za-z]+)\d+$").unique()
-            columns = max(map(_column_number, letters), default=0)
-            if rows * columns > MAX_WORKBOOK_CELLS:  # type: ignore[operator]
+            if (
+                "worksheets/" in member.filename
+                and _span(archive.open(member)) > MAX_WORKBOOK_CELLS
+            ):
                 raise InputError(
                     f"{source}: a sheet spans more than the limit of {MAX_WORKBOOK_CELLS:,} cells"
                 )
+
+
+def _span(xml: IO[bytes]) -> float:
+    """The rows times the columns of the grid that holds every cell of a sheet."""
+    rows, columns, tail = 0.0, 0, b""
+    while part := xml.read(_XML_STEP):
+        text = pl.Series([(tail + part).decode(errors="replace")])
+        cells = text.str.extract_all(_CELL).explode().drop_nulls().str.slice(4)
+        numbers = cells.str.strip_chars_start(ascii_letters).cast(pl.Float64).to_numpy()
+        letters = cells.str.strip_chars_end(digits).unique()
+        rows = max(rows, numbers.max(initial=0))
+        columns = max([columns, *map(_column_number, letters)])
+        tail = part[-100:]
+    return rows * columns
 
 
 def _column_number(letters: str) -> int:

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radiosim import InputError
-from radiosim.traces import inspect, limits, read_trace, sources, workbooks
+from radiosim.traces import inspect, limits, read_trace, sources
 from tests.traces.examples import EXPECTED, ROWS, assert_same, read, saved, text
 
 
@@ -123,11 +123,11 @@ def test_gzip_is_limited_by_what_it_unpacks_to(tmp_path, monkeypatch):
 def test_a_workbook_is_limited_by_what_it_unpacks_to_and_spans(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="limit of 20,000,000 cells"):
         read(tmp_path, xlsx(far_cell="XFD1048576"))
-    monkeypatch.setattr(workbooks, "MAX_WORKBOOK_BYTES", 2**20)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 2**20)
     file = io.BytesIO(PACKED["xlsx"])
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("padding", b"0" * 2**20)
-    with pytest.raises(InputError, match="limit of 1 MB for a workbook"):
+    with pytest.raises(InputError, match="limit of 1 MB once decompressed"):
         read(tmp_path, file.getvalue())
 
 

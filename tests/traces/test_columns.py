@@ -42,6 +42,8 @@ def test_a_column_that_is_not_rssi_never_becomes_an_access_point(caplog):
         trace = read_trace(others | aps)
     assert trace.ap_ids == tuple(aps)
     assert list(trace.columns()) == ["rssi_dbm"]
+    named = {"lab": [-50, -60], "hall": [-70, -80]}
+    assert read_trace(named | {"direction": [0, 0], "misc": [None, None]}).ap_ids == tuple(named)
     assert "100 read as not heard; ignored mag_x, Noise floor" in caplog.text
 
 
@@ -82,13 +84,22 @@ def test_a_marker_is_found_among_readings_as_weak_as_itself():
     np.testing.assert_array_equal(found.rssi_dbm, np.where(rssi_dbm == -100, NAN, rssi_dbm))
 
 
-@pytest.mark.parametrize("unheard", [100, NAN])
+@pytest.mark.parametrize("unheard", [100, -110, NAN])
 def test_real_readings_of_0_and_minus_100_survive(unheard):
     rssi_dbm = levels(weakest=-102)
     rssi_dbm[:4, 0] = [0, 0, -1, -2]
     assert (rssi_dbm == -100).any()
     found = read_trace(columns_of(np.nan_to_num(rssi_dbm, nan=unheard)))
     np.testing.assert_array_equal(found.rssi_dbm, rssi_dbm)
+
+
+def test_a_rare_marker_is_found_and_a_doubtful_one_is_asked_about():
+    rssi_dbm = np.nan_to_num(levels(), nan=-60)
+    rssi_dbm[:3, 0] = -100
+    assert np.isnan(read_trace(columns_of(rssi_dbm)).rssi_dbm).sum() == 3
+    rssi_dbm[:60, 0], rssi_dbm[:30, 1] = -100, -99
+    with pytest.raises(InputError, match="cannot tell whether -100 means"):
+        read_trace(columns_of(rssi_dbm))
 
 
 def test_a_sensitivity_limit_is_not_a_marker():

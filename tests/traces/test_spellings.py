@@ -10,7 +10,7 @@ import xlsxwriter
 
 from radiosim import InputError
 from radiosim.traces import read_trace
-from tests.traces.examples import EXPECTED, ROWS, assert_same, read, saved, text
+from tests.traces.examples import EXPECTED, ROWS, assert_same, levels, read, saved, text
 
 HEADER, *BODY = ROWS
 EMPTY = [""] * len(HEADER)
@@ -78,6 +78,15 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_reads_as_the_clean_file(tmp_path, spelling):
     assert_same(read(tmp_path, SPELLINGS[spelling]), EXPECTED)
+
+
+@pytest.mark.parametrize("last", ["-50", "", "-50.5", "-140", "N/A"])
+def test_a_long_file_may_change_its_kind_of_number_late(tmp_path, last):
+    rssi_dbm = levels(500, 2)
+    rows = [[f"{dbm:g}".replace("nan", "") for dbm in row] for row in rssi_dbm]
+    trace = read(tmp_path, text([["ap1", "ap2"], *rows, ["-128", last]]))
+    final = [-128, float(last) if last[:1] == "-" else np.nan]
+    np.testing.assert_array_equal(trace.rssi_dbm, [*rssi_dbm, final])
 
 
 def workbook(path, **sheets):
