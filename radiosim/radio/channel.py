@@ -14,6 +14,7 @@ from radiosim.radio.empirical import LogDistance, MultiWall
 from radiosim.radio.interface import Field, Gain, PropagationModel, wavelength_m
 from radiosim.radio.lattice import NORMALS, fade, shadow
 from radiosim.radio.raytrace import RayTrace
+from radiosim.radio.residual import Residual
 from radiosim.site import AccessPoint, Floorplan
 from radiosim.site.floorplan import as_points
 from radiosim.site.radio_settings import PROPAGATION_PLUGINS
@@ -48,6 +49,7 @@ class Channel:
         self.access_points = plan.access_points if access_points is None else tuple(access_points)
         self._model = model or _named(plan.radio.model)
         self._fields: dict[int, tuple[Field, dict[str, NDArray[np.uint64]]]] = {}
+        self._residuals: dict[int, Residual] = {}
         self._power_dbm = np.array([ap.power_dbm for ap in self.access_points])
         self._wavelength_m = np.array([wavelength_m(ap.frequency_mhz) for ap in self.access_points])
 
@@ -60,6 +62,10 @@ class Channel:
         if self.plan.radio.seed is None:
             raise InputError(f"{self.plan.name}: radio.seed is withheld, so only means are known")
         return self._evaluate(xy, floor, self._level_dbm)
+
+    def direct_share(self, xy: ArrayLike, floor: ArrayLike = 0) -> NDArray[np.float32]:
+        """How much of the power arrives along the straight line. The less, the deeper it fades."""
+        return self._evaluate(xy, floor, self._direct_share)
 
     def _evaluate(
         self, xy: ArrayLike, floor: ArrayLike, levels: Callable[[_Floats, int], _Floats]
@@ -85,14 +91,17 @@ class Channel:
                 purpose: np.array(
                     [key(seed, purpose, ap.id, floor) for ap in self.access_points], np.uint64
                 )
-                for purpose in ("shadowing", "fading")
+                for purpose in ("shadowing", "fading", "gaps")
             }
+            for mapped in self.plan.spec.residual:
+                if mapped.floor == floor:
+                    self._residuals[floor] = Residual(mapped, self.access_points)
             self._fields[floor] = self._field(floor), keys
 
     def _field(self, floor: int) -> Field:
         if self._model is not RayTrace:
             return self._model(self.plan, self.access_points, floor)
-        content = self.plan.spec.model_dump_json(exclude={"radio": {"seed"}})
+        content = self.plan.spec.model_dump_json(exclude={"radio": {"seed"}, "residual": True})
         return traced(_Scene(content, self.access_points, floor, self.plan))
 
     def _gain(self, xy: _Floats, floor: int) -> Gain:
@@ -103,7 +112,14 @@ class Channel:
         return Gain(np.maximum(total, _LEAST_GAIN), direct)
 
     def _mean_dbm(self, xy: _Floats, floor: int) -> _Floats:
-        return self._dbm(self._gain(xy, floor).total)
+        dbm = self._dbm(self._gain(xy, floor).total)
+        if floor in self._residuals:
+            self._residuals[floor].add_to_mean(xy, dbm)
+        return dbm
+
+    def _direct_share(self, xy: _Floats, floor: int) -> _Floats:
+        total, direct = self._gain(xy, floor)
+        return np.clip(direct / total, 0.0, 1.0)
 
     def _level_dbm(self, xy: _Floats, floor: int) -> _Floats:
         radio, keys = self.plan.radio, self._fields[floor][1]
@@ -114,7 +130,11 @@ class Channel:
             fade(xy, keys["fading"], self._wavelength_m, share, branches, NORMALS, factor)
         if radio.shadowing_db:
             shadow(xy, keys["shadowing"], radio.shadowing_distance_m, NORMALS, shadowing)
-        return self._dbm(total * factor) + radio.shadowing_db * shadowing
+        shadowing *= radio.shadowing_db
+        dbm = self._dbm(total * factor) + shadowing
+        if floor in self._residuals:
+            self._residuals[floor].add_to_level(xy, dbm, shadowing, keys["gaps"])
+        return dbm
 
     def _dbm(self, gain: _Floats) -> _Floats:
         return self._power_dbm + 10 * np.log10(gain)

@@ -51,10 +51,13 @@ def size_problems(spec: FloorplanSpec) -> Iterator[Problem]:
 
 def layout_problems(spec: FloorplanSpec, storeys: Mapping[int, Storey]) -> Iterator[Problem]:
     no_floor = f"has no rooms or walls; allowed: {', '.join(map(str, storeys))}"
-    for section in ("zones", "doors", "access_points"):
+    for section in ("zones", "doors", "access_points", "residual"):
         for index, item in enumerate(getattr(spec, section)):
             if item.floor not in storeys:
                 yield (section, index, "floor"), f"floor {item.floor} {no_floor}"
+    for index, mapped in enumerate(spec.residual):
+        if any(earlier.floor == mapped.floor for earlier in spec.residual[:index]):
+            yield ("residual", index, "floor"), f"floor {mapped.floor} has a map already"
     for index, wall in enumerate(spec.walls):
         if math.dist(wall.start, wall.end) <= TOLERANCE_M:
             yield ("walls", index, "to"), f"should differ from `from` (found {list(wall.end)})"

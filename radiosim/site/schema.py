@@ -10,6 +10,7 @@ from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
 from radiosim.site.lengths import FloorNumber, Height, Point, Rect, Ring, Span, Thickness
 from radiosim.site.materials import BUILT_IN, DEFAULT_SLAB, MaterialName, MaterialSpec
 from radiosim.site.radio_settings import RadioSettings
+from radiosim.site.residual import FloorMap
 
 MAX_WALLS = 50_000
 MAX_ACCESS_POINTS = 2_000
@@ -110,7 +111,9 @@ def _bare_polygon(value: Any) -> Any:
 
 
 class SurveySettings(Schema):
-    spacing: Annotated[tuple[Span, Span], BeforeValidator(_as_pair)] = (1.0, 1.0)
+    spacing: Annotated[
+        tuple[Span, Span], BeforeValidator(_as_pair, float | tuple[float, float])
+    ] = (1.0, 1.0)
     height: Height = 1.2
     scans_per_point: Annotated[Whole, Field(ge=1, le=100_000)] = 10
     dwell_s: Annotated[Number, Field(gt=0, le=1e6)] = 10.0
@@ -131,8 +134,11 @@ class FloorplanSpec(Schema):
     zones: Annotated[tuple[ZoneSpec, ...], Field(max_length=MAX_WALLS // 4)] = ()
     walls: Annotated[tuple[WallSpec, ...], Field(max_length=MAX_WALLS)] = ()
     doors: Annotated[tuple[DoorSpec, ...], Field(max_length=MAX_WALLS // 4)] = ()
-    walkable: tuple[Annotated[ShapeSpec, BeforeValidator(_bare_polygon)], ...] = ()
+    walkable: tuple[
+        Annotated[ShapeSpec, BeforeValidator(_bare_polygon, ShapeSpec | Ring)], ...
+    ] = ()
     stairs: tuple[StairsSpec, ...] = ()
     access_points: Annotated[tuple[AccessPointSpec, ...], Field(max_length=MAX_ACCESS_POINTS)]
     survey: SurveySettings = SurveySettings()
     radio: RadioSettings = RadioSettings()
+    residual: tuple[FloorMap, ...] = ()

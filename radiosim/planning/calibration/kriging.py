@@ -1,0 +1,180 @@
+"""Predicting a link from the nearest links of its access point (Vecchia's approximation).
+
+Links are sorted by access point. Time and memory then grow with the number of links alone.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+
+from radiosim.common.kernels import kernel, over_rows
+
+_TO_WHITEN = 12
+_TO_PREDICT = 16
+_MOST_SCORED = 6000
+_BATCH = 4096
+
+_Floats = NDArray[np.float64]
+_Ints = NDArray[np.intp]
+
+
+class Spread(NamedTuple):
+    """Standard deviations: of a part that correlates as exp(-d / distance_m), and of the rest."""
+
+    smooth: float
+    distance_m: float
+    rough: float
+
+
+@dataclass(frozen=True)
+class Links:
+    """One row a link. `variance` is that of its value, and `points` divides the rough part's.
+
+    A row of `place` is x, y, z, then the moment and the spread of noise that drifts over time.
+    """
+
+    site: _Ints
+    ap: _Ints
+    place: _Floats
+    variance: _Floats
+    points: _Floats
+
+    def _own_variance(self, spread: Spread) -> _Floats:
+        return self.variance + spread.rough**2 / self.points
+
+    def _near(self, xyz: _Floats, start: _Ints, stop: _Ints, skip: _Ints, count: int) -> _Ints:
+        near = np.full((len(xyz), count), -1, np.intp)
+
+        def find(rows: slice) -> None:
+            _nearest(self.place, xyz[rows], start[rows], stop[rows], skip[rows], near[rows])
+
+        over_rows(find, len(xyz), _BATCH)
+        return near
+
+    def _weigh(
+        self, xyz: _Floats, near: _Ints, spread: Spread, level: float = 0.0
+    ) -> tuple[_Floats, _Floats]:
+        weights, left = np.zeros(near.shape), np.empty(len(near))
+        model = (self._own_variance(spread), spread.smooth**2, spread.distance_m, level**2)
+
+        def solve(rows: slice) -> None:
+            _weights(self.place, *model, xyz[rows], near[rows], weights[rows], left[rows])
+
+        over_rows(solve, len(xyz), _BATCH)
+        return weights, left
+
+    def earlier(self) -> _Ints:
+        """Each link's nearest among those before it, (links, k), with -1 for none."""
+        rows = np.arange(len(self.ap))
+        return self._near(self.place, np.searchsorted(self.ap, self.ap), rows, rows, _TO_WHITEN)
+
+    def whitener(self, earlier: _Ints, spread: Spread) -> csr_array:
+        """A matrix that turns the links' values into independent ones of variance 1."""
+        weights, left = self._weigh(self.place, earlier, spread)
+        count = len(left)
+        values = np.column_stack([np.ones(count), -weights])
+        values /= np.sqrt(left + self._own_variance(spread))[:, None]
+        columns = np.column_stack([np.arange(count), np.maximum(earlier, 0)])
+        starts = np.arange(count + 1) * values.shape[1]
+        return csr_array((values.ravel(), columns.ravel(), starts), shape=(count, count))
+
+    def predict(
+        self, values: _Floats, spread: Spread, xyz: _Floats, ap: _Ints, skip: _Ints | None = None
+    ) -> tuple[_Floats, _Floats]:
+        """The smooth part's mean and variance at each target, without using its link `skip`."""
+        start, stop = np.searchsorted(self.ap, ap), np.searchsorted(self.ap, ap, "right")
+        skip = np.full(len(ap), -1, np.intp) if skip is None else skip
+        place = np.pad(xyz, ((0, 0), (0, 2)))
+        near = self._near(place, start, stop, skip, _TO_PREDICT)
+        weights, left = self._weigh(place, near, spread)
+        return (weights * values[near]).sum(axis=1), left
+
+    def likeliest(self, values: _Floats, earlier: _Ints, level: float, prior: Spread) -> Spread:
+        """The spread of `values`, beside one constant for each access point of spread `level`."""
+        rows = np.arange(0, len(values), 1 + len(values) // _MOST_SCORED)
+        near, xyz, centre = earlier[rows], self.place[rows], np.log(prior)
+        others = values[near]
+
+        def cost(logs: _Floats) -> float:
+            spread = Spread(*np.exp(logs).tolist())
+            weights, left = self._weigh(xyz, near, spread, level)
+            variance = left + self._own_variance(spread)[rows]
+            errors = values[rows] - (weights * others).sum(axis=1)
+            # The prior matters only for a survey too small to speak for itself.
+            doubt = np.sum((logs - centre) ** 2)
+            return float(np.sum(errors**2 / variance + np.log(variance)) + 2 * doubt) / len(rows)
+
+        limits = np.stack([centre - 4, centre + 2.3], axis=1)
+        options = {"ftol": 1e-5, "gtol": 1e-3, "eps": 1e-5}
+        best = minimize(cost, centre, method="L-BFGS-B", bounds=limits, options=options)
+        return Spread(*np.exp(best.x).tolist())
+
+
+@kernel
+def _nearest(
+    xyz: _Floats, targets: _Floats, start: _Ints, stop: _Ints, skip: _Ints, near: _Ints
+) -> None:
+    """Fill each row of `near` with rows of `xyz` from `start` to `stop`, nearest first."""
+    count = near.shape[1]
+    squares = np.empty(count)
+    for row in range(len(targets)):
+        for slot in range(count):
+            squares[slot] = np.inf
+        x, y, z = targets[row, 0], targets[row, 1], targets[row, 2]
+        for other in range(start[row], stop[row]):
+            square = (xyz[other, 0] - x) ** 2 + (xyz[other, 1] - y) ** 2 + (xyz[other, 2] - z) ** 2
+            if square < squares[count - 1] and other != skip[row]:
+                slot = count - 1
+                while slot > 0 and squares[slot - 1] > square:
+                    squares[slot], near[row, slot] = squares[slot - 1], near[row, slot - 1]
+                    slot -= 1
+                squares[slot], near[row, slot] = square, other
+
+
+@kernel
+def _weights(
+    xyz: _Floats,
+    own: _Floats,
+    smooth: float,
+    distance_m: float,
+    level: float,
+    targets: _Floats,
+    near: _Ints,
+    weights: _Floats,
+    left: _Floats,
+) -> None:
+    """Kriging weights and the variance left, by a Cholesky factor whose last row is the target.
+
+    That variance leaves out the target's own, so it can be negative.
+    """
+    most = near.shape[1]
+    factor, at = np.empty((most + 1, most + 1)), np.empty((most + 1, 5))
+    for row in range(len(targets)):
+        count = 0
+        while count < most and near[row, count] >= 0:
+            count += 1
+        for i in range(count + 1):
+            for axis in range(5):
+                at[i, axis] = xyz[near[row, i], axis] if i < count else targets[row, axis]
+            rest = level + smooth + (own[near[row, i]] if i < count else 0.0)
+            for j in range(i):
+                dx, dy, dz = at[i, 0] - at[j, 0], at[i, 1] - at[j, 1], at[i, 2] - at[j, 2]
+                apart = math.sqrt(dx * dx + dy * dy + dz * dz)
+                value = level + smooth * math.exp(-apart / distance_m)
+                if at[i, 4] > 0.0:
+                    value += at[i, 4] * at[j, 4] * math.exp(-abs(at[i, 3] - at[j, 3]))
+                for k in range(j):
+                    value -= factor[i, k] * factor[j, k]
+                factor[i, j] = value / factor[j, j]
+                rest -= factor[i, j] ** 2
+            left[row], factor[i, i] = rest, math.sqrt(max(rest, 1e-9))
+        for i in range(count - 1, -1, -1):
+            value = factor[count, i]
+            for k in range(i + 1, count):
+                value -= factor[k, i] * weights[row, k]
+            weights[row, i] = value / factor[i, i]

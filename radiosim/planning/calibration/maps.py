@@ -1,0 +1,114 @@
+"""The `residual:` block of a fitted plan."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+from scipy.special import ndtr
+
+from radiosim.planning.calibration.fitting import Fit, links_of
+from radiosim.planning.calibration.kriging import Spread
+from radiosim.planning.calibration.sites import apart_by_floor, pooled
+from radiosim.site import Storey
+
+_MOST_POINTS = 1_200  # on one floor
+_MOST_VALUES = 400_000  # over all floors
+_GAP_BINS = 12
+_GAP_SPREAD = Spread(0.15, 5.0, 0.25)
+
+_Floats = NDArray[np.float64]
+
+
+def residual_maps(fit: Fit, storeys: list[Storey]) -> list[dict[str, Any]]:
+    """One map for each of `storeys` that was surveyed, over its walkable space near the survey."""
+    storeys = [storey for storey in storeys if storey.floor in fit.sites.floor]
+    aps = fit.plan.access_points
+    most = min(_MOST_POINTS, _MOST_VALUES // (len(aps) * len(storeys)) + 1)
+    gaps_at = _gap_model(fit) if fit.gaps else None
+    maps = []
+    for storey in storeys:
+        xy, range_m = _points(fit, storey, most)
+        floor = np.full(len(xy), storey.floor)
+        xyz = apart_by_floor(xy, floor)
+        db, variance = fit.mapped_db(xyz)
+        dbm = fit.physical_dbm(xy, floor) + db
+        loudest = dbm >= np.quantile(dbm, 0.75, axis=1, keepdims=True)
+        left = np.sqrt(np.average(variance, axis=1, weights=loudest)) / fit.spread.smooth
+        gaps = gaps_at(xyz, dbm) if gaps_at else np.zeros(dbm.shape)
+        sources = [
+            {"id": ap.id, "x_m": round(ap.x, 2), "y_m": round(ap.y, 2), "db": _row(own, 1)}
+            | ({"gaps": _row(unlisted, 2)} if unlisted.max() >= 0.005 else {})
+            for ap, own, unlisted in zip(aps, db.T.clip(-200, 200), gaps.T, strict=True)
+        ]
+        maps.append(
+            {
+                "floor": storey.floor,
+                "range_m": round(range_m, 1),
+                "fading_db": round(fit.fading_db, 2),
+                "x_m": _row(xy[:, 0], 2),
+                "y_m": _row(xy[:, 1], 2),
+                "explained": _row(1 - left.clip(0, 1), 2),
+                "access_points": sources,
+            }
+        )
+    return maps
+
+
+def _row(values: _Floats, decimals: int) -> str:
+    return " ".join(
+        str(value).removesuffix(".0") for value in (values.round(decimals) + 0.0).tolist()
+    )
+
+
+def _points(fit: Fit, storey: Storey, most: int) -> tuple[_Floats, float]:
+    """The survey's sites, thinned, and points of a grid in the wider spaces between them."""
+    surveyed = fit.sites.xy[fit.sites.floor == storey.floor]
+    reach_m = float(np.clip(2 * fit.spread.distance_m, 4, 20))
+    low, high = surveyed.min(axis=0) - reach_m, surveyed.max(axis=0) + reach_m
+    step_m = max(float(np.clip(fit.spread.distance_m / 3, 1, 2)), np.prod(high - low) ** 0.5 / 700)
+    while True:
+        own = surveyed[pooled(surveyed, np.zeros(len(surveyed), np.intp), len(surveyed), step_m)[0]]
+        axes = (np.arange(a, b, step_m) for a, b in zip(low, high, strict=True))
+        grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+        grid = grid[shapely.contains_xy(storey.walkable, grid)]
+        apart_m = KDTree(own).query(grid)[0]
+        xy = np.concatenate([own, grid[(apart_m > 0.75 * step_m) & (apart_m < reach_m)]])
+        if len(xy) <= most:
+            return np.unique(xy.round(2), axis=0), float(max(reach_m, 4 * step_m))
+        step_m *= max(np.sqrt(len(xy) / most), 1.05)
+
+
+def _gap_model(fit: Fit) -> Callable[[_Floats, _Floats], _Floats]:
+    """The share of gaps at points (n, 3), given each access point's level there (n, aps).
+
+    How often links of that level went unheard, corrected by what the sites around found.
+    """
+    levels, unheard = fit.levels, np.isnan(fit.levels.dbm)
+    site, ap = np.indices(unheard.shape).reshape(2, -1)
+    expected = fit.expected(site, ap)[0]
+    silent_dbm = float(np.median(levels.silent_dbm))
+    edges = np.quantile(expected[expected > silent_dbm - 10], np.linspace(0, 1, _GAP_BINS + 1)[:-1])
+    group = np.unique(np.searchsorted(edges, expected), return_inverse=True)[1]
+    centres, shares = (
+        np.bincount(group, v) / np.bincount(group) for v in (expected, unheard.ravel())
+    )
+    none = np.zeros(unheard.shape)
+    links = links_of(fit.sites, replace(levels, drift_db=none), none)
+    rest = (unheard - np.interp(expected, centres, shares).reshape(unheard.shape))[
+        links.site, links.ap
+    ]
+    spread = links.likeliest(rest, links.earlier(), 0.0, _GAP_SPREAD)
+    blur_db = float(np.sqrt(fit.spread.rough**2 + np.median(levels.variance) + 1))
+
+    def gaps_at(xyz: _Floats, dbm: _Floats) -> _Floats:
+        point, ap = np.indices(dbm.shape).reshape(2, -1)
+        local = links.predict(rest, spread, xyz[point], ap)[0].reshape(dbm.shape)
+        never = (np.interp(dbm, centres, shares) + local).clip(0, 1)
+        too_weak = ndtr((silent_dbm - dbm) / blur_db).clip(max=0.9)
+        return ((never - too_weak) / (1 - too_weak)).clip(0, 1)
+
+    return gaps_at

@@ -1,0 +1,148 @@
+"""The plan's own numbers that a survey can move: clutter, and the loss of each material."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chndtrix
+
+from radiosim.common.documents import with_changes
+from radiosim.planning.calibration.sites import Sites
+from radiosim.radio import Channel, slab
+from radiosim.site import AccessPoint, Floorplan
+from radiosim.site.materials import MaterialSpec, catalogue
+
+_MOST_MATERIALS = 8
+_TRACE_NOISE_DB = 1.5
+_BRANCHES = (0, 1, 2, 3, 4, 6, 8, 12, 16)
+_SHARES = np.linspace(0, 0.999, 21)
+
+_Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Knob:
+    """`doubt` is the spread of the truth about `start`, and `step` a change that shows clearly."""
+
+    key: str
+    start: float
+    doubt: float
+    step: float
+    low: float
+    high: float
+    material: str | None = None
+
+
+def with_own_materials(plan: Floorplan) -> Floorplan:
+    """The same building, with each material that can be fitted listed under `materials:`."""
+    data = plan.to_dict()
+    own = data.setdefault("materials", {})
+    names = _wall_materials(plan)
+    if len(plan.floors) > 1 and (name := plan.spec.floor.material) in names:
+        # A slab is reinforced and a wall of the same material is not, so they are fitted apart.
+        own[f"{name}_slab"] = own.get(name, {"like": name})
+        data = with_changes(data, {"floor.material": f"{name}_slab"})
+    elif len(plan.floors) > 1:
+        names.append(name)
+    for name in names:
+        own.setdefault(name, {"like": name})
+    return Floorplan.from_dict(data) if own else plan
+
+
+def _wall_materials(plan: Floorplan) -> list[str]:
+    length_m: Counter[str] = Counter()
+    if plan.radio.model != "log_distance":
+        for wall in (wall for storey in plan.storeys.values() for wall in storey.walls):
+            length_m[wall.material] += math.ceil(math.dist(wall.ends[:2], wall.ends[2:]))
+    return [name for name, _ in length_m.most_common(_MOST_MATERIALS)]
+
+
+def knobs_of(plan: Floorplan) -> list[Knob]:
+    """`plan` comes from `with_own_materials`."""
+    knobs = [Knob("clutter_db_per_m", plan.radio.clutter, 0.3, 0.3, 0.0, 5.0)]
+    if plan.radio.model == "log_distance":
+        return [*knobs, Knob("exponent", plan.radio.exponent, 1.0, 0.3, 1.0, 7.5)]
+    names = _wall_materials(plan) + [plan.spec.floor.material] * (len(plan.floors) > 1)
+    for name in names:
+        start = plan.materials[name].extra_loss_db
+        least = max(start - wall_loss_db(plan, name), -100)
+        knobs.append(Knob("extra_loss_db", start, 4.0, 6.0, least, 90.0, name))
+    return knobs
+
+
+def wall_loss_db(plan: Floorplan, name: str) -> float:
+    """What a typical wall of this material takes from a signal that meets it squarely."""
+    walls = [wall for s in plan.storeys.values() for wall in s.walls if wall.material == name]
+    material = plan.materials[name]
+    thickness_m = plan.spec.floor.thickness or material.usual_thickness_m
+    if walls:
+        longest = max(walls, key=lambda wall: math.dist(wall.ends[:2], wall.ends[2:]))
+        thickness_m = longest.thickness_m
+    through = slab(material, thickness_m, AccessPoint.frequency_mhz, 1.0, "TE")[1]
+    return float(-10 * np.log10(max(through, 1e-20)))
+
+
+def with_few_rays(plan: Floorplan) -> Floorplan:
+    radio = plan.radio.model_copy(update={"rays": max(plan.radio.rays // 4, 32)})
+    return replace(plan, spec=plan.spec.model_copy(update={"radio": radio}))
+
+
+def turned(plan: Floorplan, knobs: Sequence[Knob], values: _Floats) -> Floorplan:
+    """`plan` with these values, without rebuilding its geometry."""
+    radio: dict[str, float] = {}
+    own: dict[str, MaterialSpec] = dict(plan.spec.materials)
+    for knob, value in zip(knobs, values.tolist(), strict=True):
+        if knob.material:
+            own[knob.material] = own[knob.material].model_copy(update={knob.key: value})
+        else:
+            radio[knob.key] = value
+    changes = {"radio": plan.radio.model_copy(update=radio), "materials": own}
+    return replace(plan, spec=plan.spec.model_copy(update=changes), materials=catalogue(own))
+
+
+def slopes(plan: Floorplan, knobs: Sequence[Knob], values: _Floats, sites: Sites) -> _Floats:
+    """The change of each level for one unit of each knob, (sites, access points, knobs).
+
+    They are traced with other rays than the levels. Shared sampling noise would bias the fit.
+    """
+    rough, columns = with_few_rays(plan), []
+    for knob, value, own in zip(knobs, values, np.eye(len(knobs), dtype=bool), strict=True):
+        low = max(value - knob.step / 2, knob.low)
+        before, after = (
+            Channel(turned(rough, knobs, np.where(own, trial, values))).mean_dbm(
+                sites.xy, sites.floor
+            )
+            for trial in (low, low + knob.step)
+        )
+        # A material changes few links, so that sampling noise in the rest would drown them.
+        real = (after - before < -_TRACE_NOISE_DB) | (knob.material is None)
+        columns.append(real * (after - before) / knob.step)
+    return np.stack(columns, axis=-1)
+
+
+@cache
+def _fading_table(branches: int) -> _Floats:
+    """The mean and variance of fading in decibels, at each of `_SHARES` of direct power."""
+    if not branches:
+        return np.zeros((2, len(_SHARES)))
+    quantiles, scatter = (np.arange(100) + 0.5) / 100, (1 - _SHARES[:, None]) / (2 * branches)
+    db = 10 * np.log10(scatter * chndtrix(quantiles, 2 * branches, _SHARES[:, None] / scatter))
+    return np.array([db.mean(axis=1), db.var(axis=1)])
+
+
+def fading_bias_db(direct_share: _Floats, branches: int) -> _Floats:
+    """How far fading puts the mean of decibels from the mean power: 0 or less."""
+    return np.interp(direct_share, _SHARES, _fading_table(branches)[0])
+
+
+def fading_db(direct_share: _Floats, branches: int) -> float:
+    """The spread of fading, over links with these shares of direct power."""
+    return float(np.sqrt(np.interp(direct_share, _SHARES, _fading_table(branches)[1]).mean()))
+
+
+def branches_for(direct_share: _Floats, spread_db: float) -> int:
+    return min(_BRANCHES, key=lambda count: abs(fading_db(direct_share, count) - spread_db))

@@ -1,0 +1,173 @@
+"""The receiver's noise, sensitivity and misses, and each link's level with those undone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_ndtr, ndtr, ndtri
+
+from radiosim.planning.calibration.sites import Sites, device_numbers
+from radiosim.site import Floorplan
+from radiosim.traces import Trace
+
+_LAGS = (1, 2, 3, 4, 6, 9, 14, 20, 29)
+_MOST_VALUES = 2_000_000  # for each lag
+_FEWEST_PAIRS = 30
+_CLEAR_DB = 8.0  # above the sensitivity, a link's noise is not cut off
+_ROUNDING_DB2 = 1 / 12
+
+_Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Its correlation at a lag t is `share * exp(-t / correlation_s)`."""
+
+    db: float
+    correlation_s: float
+    share: float
+
+    def common(self, scans: _Floats, interval_s: float) -> _Floats:
+        """The share of the variance that is left in the mean of evenly spaced scans."""
+        step = np.exp(-min(max(interval_s / max(self.correlation_s, 1e-9), 1e-4), 50))
+        pairs = 2 * step * (scans * (1 - step) - 1 + step**scans) / (1 - step) ** 2
+        return (scans + self.share * pairs) / scans**2
+
+
+@dataclass(frozen=True)
+class Receiver:
+    """`noise` has the kinds of access point that were scanned repeatedly at a point."""
+
+    noise: dict[str, Noise]
+    interval_s: float
+    sensitivity_dbm: float
+    missed: float
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Each (sites, access points). `dbm` is NaN where nothing was heard; `variance` is its own.
+
+    A link is never heard if its level is under `silent_dbm`, give or take `blur_db`. Slow noise of
+    spread `drift_db` is shared with sites scanned at a near `moment`, in correlation times.
+    """
+
+    dbm: _Floats
+    variance: _Floats
+    silent_dbm: _Floats
+    blur_db: _Floats
+    moment: _Floats
+    drift_db: _Floats
+
+    def take(self, sites: NDArray[np.intp], aps: NDArray[np.intp] | None = None) -> "Levels":
+        index = sites if aps is None else np.ix_(sites, aps)
+        return Levels(*(part[index] for part in vars(self).values()))
+
+
+def stated_noise(plan: Floorplan, kind: str) -> Noise:
+    radio = plan.radio
+    if kind == "ble":
+        return Noise(
+            radio.ble_noise_db, radio.ble_noise_correlation_s, radio.noise_correlated_share
+        )
+    return Noise(radio.noise_db, radio.noise_correlation_s, radio.noise_correlated_share)
+
+
+def fit_receiver(survey: Trace, sites: Sites, plan: Floorplan, kinds: NDArray[np.str_]) -> Receiver:
+    """`kinds` is that of each of the survey's access points."""
+    floor_dbm = float(np.round(np.quantile(survey.rssi_dbm[np.isfinite(survey.rssi_dbm)], 2e-4)))
+    loud = sites.mean_dbm > min(floor_dbm + 2 * _CLEAR_DB, np.nanmedian(sites.mean_dbm))
+    # One scan of each link is set aside, as a link that was never heard is not counted.
+    trials = np.broadcast_to(sites.scans[:, None] - 1, loud.shape)
+    missed = 1 - (sites.heard[loud] - 1).sum() / trials[loud].sum() if trials[loud].any() else None
+    # The weakest reading marks the limit only if weak links do go unheard.
+    share = sites.heard / sites.scans[:, None]
+    weak = sites.mean_dbm < floor_dbm + _CLEAR_DB
+    cut = (share == 0).mean() > 0.01 or (weak.any() and share[weak].mean() < 0.97 - (missed or 0))
+    sensitivity_dbm = floor_dbm if cut else min(floor_dbm, plan.radio.sensitivity_dbm)
+    noise, interval_s = _fit_noise(survey, plan, kinds, sensitivity_dbm)
+    missed = plan.radio.missed if missed is None else float(missed)
+    return Receiver(noise, interval_s, float(np.clip(sensitivity_dbm, -150, 0)), missed)
+
+
+def _fit_noise(
+    survey: Trace, plan: Floorplan, kinds: NDArray[np.str_], sensitivity_dbm: float
+) -> tuple[dict[str, Noise], float]:
+    """From the differences between one device's scans at one point, by their distance in time."""
+    device = device_numbers(survey)
+    visit = survey.places()[1] * (device.max() + 1) + device
+    interval_s = plan.survey.dwell_s / plan.survey.scans_per_point
+    timed = survey.time_s is not None and np.isfinite(survey.time_s).all()
+    time_s = np.asarray(survey.time_s) if timed else np.arange(len(survey)) * interval_s
+    order = np.lexsort((time_s, visit))
+    visit, time_s = visit[order], time_s[order]
+    steps_s = np.diff(time_s)[np.diff(visit) == 0]
+    if timed and (steps_s > 0).any():
+        interval_s = float(np.median(steps_s[steps_s > 0]))
+    found: dict[str, list[tuple[float, float, int]]] = {kind: [] for kind in kinds.tolist()}
+    for lag in _LAGS:
+        pairs = np.flatnonzero(visit[lag:] == visit[:-lag])
+        pairs = pairs[:: 1 + len(pairs) * len(kinds) // _MOST_VALUES]
+        first, second = survey.rssi_dbm[order[pairs]], survey.rssi_dbm[order[pairs + lag]]
+        # The sum of two readings is independent of their difference, so this adds no bias.
+        clear = first + second > 2 * (sensitivity_dbm + _CLEAR_DB)
+        for kind, rows in found.items():
+            if len(differences := (first - second)[clear & (kinds == kind)]) >= _FEWEST_PAIRS:
+                lag_s = lag * interval_s
+                half_square = float(np.mean(differences.astype(np.float64) ** 2)) / 2
+                rows.append((lag_s, max(half_square - _ROUNDING_DB2, 0.0), len(differences)))
+    noise = {
+        kind: _from_variogram(*np.transpose(rows), stated_noise(plan, kind))
+        for kind, rows in sorted(found.items(), key=lambda item: -np.sum(kinds == item[0]))
+        if rows
+    }
+    return noise, interval_s
+
+
+def _from_variogram(lag_s: _Floats, half_square: _Floats, pairs: _Floats, stated: Noise) -> Noise:
+    """A short dwell cannot show slow noise, so the stated correlation stays unless it misfits."""
+    times_s = [stated.correlation_s, *(lag_s[0] * np.array([0.01, 0.5, 1, 2, 3, 5, 8, 12, 20]))]
+    options = [(stated.correlation_s, stated.share)]
+    options += [(float(time), share / 20) for time in times_s for share in range(21)]
+    time_s, share = np.transpose(options)[:, :, None]
+    shape = 1 - share * np.exp(-lag_s / np.maximum(time_s, 1e-9))
+    variance = (pairs * shape * half_square).sum(axis=1) / (pairs * shape**2).sum(axis=1)
+    misfit = (
+        np.average((variance[:, None] * shape - half_square) ** 2, axis=1, weights=pairs) ** 0.5
+    )
+    tolerance = half_square.mean() * (0.01 + 2 / np.sqrt(pairs.mean()))
+    best = 0
+    if misfit[0] > misfit.min() + tolerance:
+        fitting = np.flatnonzero(misfit <= misfit.min() + tolerance / 2)
+        best = int(fitting[np.argmin(variance[fitting].round(1) + misfit[fitting])])
+    return Noise(min(float(np.sqrt(variance[best])), 30.0), *options[best])
+
+
+def link_levels(sites: Sites, receiver: Receiver, noise: list[Noise]) -> Levels:
+    """Undo the loss of weak readings from each mean. `noise` is that of each access point."""
+    each = sites.scans / sites.points
+    by_noise = {own: own.common(each, receiver.interval_s) for own in set(noise)}
+    common = np.column_stack([by_noise[own] for own in noise])
+    whole = np.array([own.db for own in noise]) ** 2 + _ROUNDING_DB2
+    # Readings pooled from several points also differ by their fading.
+    spread = np.sqrt(whole * (1 - common) + 12.0 * (1 - 1 / sites.points[:, None]) + 0.1)
+    limit, scans = receiver.sensitivity_dbm - 0.5, sites.scans[:, None]
+    dbm = sites.mean_dbm.copy()
+    part = (sites.heard < scans) & (sites.mean_dbm < limit + 4 * spread)
+    mean, sd, lost = sites.mean_dbm[part], spread[part], (1 - sites.heard / scans)[part]
+    level = mean
+    for _ in range(40):
+        z = (limit - level) / sd
+        too_weak = ndtr(z) / (ndtr(z) + (receiver.missed + 1e-3) * ndtr(-z))
+        shortfall = sd * np.exp(-z * z / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+        level = (1 - lost) * mean + lost * (level - too_weak * shortfall)
+    dbm[part] = level
+    variance = whole * common / sites.points[:, None]
+    slow_s = np.array([max(own.correlation_s, 1e-3) for own in noise])
+    brief = sites.span_s[:, None] < 3 * slow_s
+    quick = whole * (1 - np.array([own.share for own in noise])) / scans
+    drift_db = np.sqrt(np.maximum(variance - quick, 0)) * brief
+    moment = np.where(brief, sites.time_s[:, None] / slow_s, 0.0)
+    variance += spread**2 * (1 / np.where(sites.heard > 0, sites.heard, scans) - 1 / scans)
+    silent_dbm = limit - spread * ndtri(0.5 ** (1 / scans))
+    return Levels(dbm, variance, silent_dbm, 0.6 * spread, moment, drift_db)

@@ -1,0 +1,104 @@
+"""`Calibration`: a fitted plan, and how well it predicts points that it was not fitted to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.files import PathLike
+from radiosim.planning.calibration.sites import Sites
+from radiosim.site import Floorplan
+from radiosim.traces.ids import some
+
+LOG_DISTANCE = "log-distance"
+WITHOUT_MAP = "fitted plan, without its map"
+FITTED = "fitted plan"
+
+_Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Mean RSSI (points, access points) at points left out of a fit, and each model's guess.
+
+    `measured_dbm` is NaN for a link heard in under half of a point's scans.
+    """
+
+    xy: _Floats
+    floor: NDArray[np.intp]
+    measured_dbm: _Floats
+    predicted_dbm: Mapping[str, _Floats]
+
+    def errors_db(self, model: str) -> _Floats:
+        return (self.predicted_dbm[model] - self.measured_dbm)[np.isfinite(self.measured_dbm)]
+
+    @property
+    def rms_db(self) -> dict[str, float]:
+        return {
+            name: float(np.sqrt(np.mean(self.errors_db(name) ** 2))) for name in self.predicted_dbm
+        }
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`held_out` is None for a survey too small to spare points. `found` are the ids located.
+
+    `fitted` gives each number before and after, and `errors` the standard errors of some.
+    """
+
+    plan: Floorplan
+    sites: Sites
+    ap_ids: tuple[str, ...]  # the columns of `sites`
+    held_out: HeldOut | None
+    found: tuple[str, ...]
+    fitted: Mapping[str, tuple[float, float]]
+    errors: Mapping[str, float]
+
+    def __str__(self) -> str:
+        width = max(map(len, [*self.fitted, WITHOUT_MAP]))
+        lines = [
+            f"{self.plan.name}: fitted to {self.sites.scans.sum():,.0f} scans "
+            f"at {self.sites.points.sum():,.0f} points",
+            f"{'':<{width}}    before    fitted",
+        ]
+        for name, (before, after) in self.fitted.items():
+            error = f"  +/- {self.errors[name]:.2g}" if name in self.errors else ""
+            lines.append(f"{name:<{width}}  {before:>8.3g}  {after:>8.3g}{error}")
+        if self.found:
+            lines.append(f"Located {len(self.found):,} access point(s): {some(self.found)}")
+        if held := self.held_out:
+            links = np.isfinite(held.measured_dbm).sum()
+            lines.append(
+                f"Error of mean RSSI at {len(held.xy):,} held-out points ({links:,} links):"
+            )
+            lines += [f"{name:<{width}}  {db:>8.2f} dB rms" for name, db in held.rms_db.items()]
+        return "\n".join(lines)
+
+    def write(self, path: PathLike) -> None:
+        """Save the plan, under this report as a comment."""
+        self.plan.write(path, str(self))
+
+
+def log_distance_dbm(plan: Floorplan, sites: Sites, measured: _Floats, at: Sites) -> _Floats:
+    """The usual baseline at `at`: a power for each access point, an exponent and a floor's loss.
+
+    It is fitted by least squares to `measured` (sites, access points), which has NaN for none.
+    """
+    x, y, floor, height_m = np.transpose(
+        [(a.x, a.y, a.floor, a.height_m) for a in plan.access_points]
+    )
+
+    def terms(where: Sites) -> _Floats:
+        slabs = where.floor[:, None] - floor
+        rise_m = slabs * plan.height_m + plan.survey.height - height_m
+        square = (where.xy[:, :1] - x) ** 2 + (where.xy[:, 1:] - y) ** 2 + rise_m**2
+        return np.stack([np.log10(np.maximum(square, 0.01)), np.abs(slabs)], axis=-1)
+
+    known = np.isfinite(measured)
+    table = np.concatenate([terms(sites), np.nan_to_num(measured)[..., None]], axis=-1)
+    means = (table * known[..., None]).sum(axis=0) / np.maximum(known.sum(axis=0), 1)[:, None]
+    means[~known.any(axis=0)] = table[known].mean(axis=0)
+    centred = (table - means)[known]
+    slopes = np.linalg.lstsq(centred[:, :2], centred[:, 2])[0]
+    return (terms(at) - means[:, :2]) @ slopes + means[:, 2]

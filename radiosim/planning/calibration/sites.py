@@ -1,0 +1,146 @@
+"""A survey, summed up by where its scans were taken."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from radiosim.common.errors import InputError
+from radiosim.site import Floorplan
+from radiosim.traces import Trace
+from radiosim.traces.table import Table
+
+MAX_SITES = 5_000  # more points than this, as on walks, are pooled with their neighbours
+MAX_LINKS = 1_000_000  # sites times access points; likewise
+FEWEST_SITES = 5
+_MOST_DEVICES = 50
+_STRAY_M = 50.0
+_log = logging.getLogger("radiosim")
+
+_Floats = NDArray[np.float64]
+_Ints = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sites(Table):
+    """One row a site. `points` counts the distinct positions that were pooled into it.
+
+    `heard` and `mean_dbm` (sites, access points) are the number of readings and their mean.
+    `devices` (sites, devices) is each device's share of the scans. `time_s` is the middle of
+    a site's scans on a line that holds each device's clock apart, and `span_s` how long they took.
+    """
+
+    xy: _Floats
+    floor: _Ints
+    scans: _Floats
+    points: _Floats
+    heard: _Floats
+    mean_dbm: _Floats
+    devices: _Floats
+    time_s: _Floats
+    span_s: _Floats
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+    @property
+    def xyz(self) -> _Floats:
+        return apart_by_floor(self.xy, self.floor)
+
+
+def apart_by_floor(xy: _Floats, floor: _Ints) -> _Floats:
+    """(n, 3), with floors so far apart that nothing on one correlates with another."""
+    return np.column_stack([xy, floor * 1e4])
+
+
+def on_plan(survey: Trace, plan: Floorplan) -> Trace:
+    """The scans that have a place on the plan, with the plan's floor numbers."""
+    xy = survey.xy
+    floor = np.full(len(xy), np.nan) if survey.floor is None else survey.floor
+    numbers = np.unique(floor[np.isfinite(floor)])
+    if len(plan.floors) == 1 and len(numbers) <= 1:
+        floor = np.full(len(xy), float(plan.floors[0]))
+    elif not np.isin(numbers, plan.floors).any():
+        found = ", ".join(f"{number:g}" for number in numbers) or "no `floor` column"
+        floors = ", ".join(map(str, plan.floors))
+        raise InputError(f"{plan.name} has floors {floors}, but the survey has {found}")
+    low, high = np.reshape(plan.bounds, (2, 2))
+    placed = np.isfinite(xy).all(axis=1) & np.isin(floor, plan.floors)
+    beyond_m = np.maximum(low - xy, xy - high).max(axis=1)
+    if placed.any() and np.median(beyond_m[placed]) > 0.5:
+        (x0, y0), (x1, y1) = xy[placed].min(axis=0), xy[placed].max(axis=0)
+        raise InputError(
+            f"most of the survey (x {x0:g} to {x1:g} m, y {y0:g} to {y1:g} m) lies outside "
+            f"{plan.name} (x {low[0]:g} to {high[0]:g} m, y {low[1]:g} to {high[1]:g} m); "
+            "both need one origin and one unit"
+        )
+    placed &= beyond_m <= _STRAY_M
+    if not placed.all():
+        _log.warning(
+            f"Left out {np.sum(~placed):,} scan(s) with no position, far outside the plan, "
+            "or on a floor that it lacks."
+        )
+    return survey.replace(floor=floor, building=None).take(placed)
+
+
+def summarise(survey: Trace) -> Sites:
+    """`survey` comes from `on_plan`."""
+    first, place = survey.places()
+    if len(first) < FEWEST_SITES:
+        raise InputError(
+            f"calibration needs scans at {FEWEST_SITES} or more points (found {len(first)})"
+        )
+    xy, floor = survey.xy[first], np.asarray(survey.floor)[first].astype(np.intp)
+    most = min(MAX_SITES, MAX_LINKS // max(len(survey.ap_ids), 1))
+    central, pool = pooled(xy, floor, most)
+    site = pool[place]
+    total = csr_array((np.ones(len(site), np.float32), (site, np.arange(len(site)))))
+    heard = (total @ np.isfinite(survey.rssi_dbm).astype(np.float32)).astype(np.float64)
+    scans = np.bincount(site).astype(np.float64)
+    devices = np.zeros((len(scans), 0))
+    code = device_numbers(survey)
+    if 0 < code.max() < _MOST_DEVICES:
+        devices = np.zeros((len(scans), code.max() + 1))
+        np.add.at(devices, (site, code), 1 / scans[site])
+    time_s = np.full(len(site), np.nan) if survey.time_s is None else survey.time_s
+    time_s = (time_s + code * 1e10)[np.argsort(site, kind="stable")]
+    starts = (scans.cumsum() - scans).astype(np.intp)
+    first_s, last_s = np.minimum.reduceat(time_s, starts), np.maximum.reduceat(time_s, starts)
+    return Sites(
+        xy=xy[central],
+        floor=floor[central],
+        scans=scans,
+        points=np.bincount(pool).astype(np.float64),
+        heard=heard,
+        mean_dbm=(total @ survey.filled(0.0)) / np.where(heard > 0, heard, np.nan),
+        devices=devices,
+        time_s=(first_s + last_s) / 2,
+        span_s=last_s - first_s,
+    )
+
+
+def device_numbers(survey: Trace) -> _Ints:
+    if survey.device is None:
+        return np.zeros(len(survey), np.intp)
+    return np.unique(survey.device.astype(str), return_inverse=True)[1]
+
+
+def pooled(xy: _Floats, floor: _Ints, most: int, cell_m: float = 0.0) -> tuple[_Ints, _Ints]:
+    """Group points by grid cells of `cell_m` or more, into `most` groups or fewer.
+
+    Returns the most central point of each group, and the group of each point.
+    """
+    if not cell_m and len(xy) <= most:
+        return np.arange(len(xy)), np.arange(len(xy))
+    cell_m = cell_m or 0.5
+    while True:
+        i, j = np.floor((xy - xy.min(axis=0)) / cell_m + 1e-6).astype(np.int64).T
+        cells, group = np.unique((floor * 2**20 + i) * 2**20 + j, return_inverse=True)
+        if len(cells) <= max(most, len(np.unique(floor))):
+            break
+        cell_m *= 1.15
+    centres = np.column_stack([np.bincount(group, axis) / np.bincount(group) for axis in xy.T])
+    order = np.lexsort((np.hypot(*(xy - centres[group]).T), group))
+    return order[np.unique(group[order], return_index=True)[1]], group

@@ -1,0 +1,1 @@
+"""From a CAD drawing or a table of segments to a floorplan."""

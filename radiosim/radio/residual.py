@@ -1,0 +1,107 @@
+"""A calibrated plan's residual map, interpolated between its points by kriging."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radiosim.common.counter import mix, uniform
+from radiosim.common.kernels import inline, kernel
+from radiosim.site import AccessPoint
+from radiosim.site.residual import FloorMap, numbers
+
+UNLISTED_DBM = -250.0
+_SAME_PLACE_M = 0.25
+_SPOT_M = 0.5  # an access point that a survey never lists at one point is often listed a step away
+
+_Floats = NDArray[np.float64]
+
+
+class Residual:
+    """One floor's map, for the access points of a channel. Those that it lacks are unchanged."""
+
+    def __init__(self, spec: FloorMap, access_points: Sequence[AccessPoint]) -> None:
+        self._spec = spec
+        self._points, weights = _solved(spec)
+        known = {source.id: (index, source) for index, source in enumerate(spec.access_points)}
+        own, rows = [], []
+        for column, ap in enumerate(access_points):
+            index, source = known.get(ap.id, (0, None))
+            if source and math.dist((ap.x, ap.y), (source.x_m, source.y_m)) <= _SAME_PLACE_M:
+                own.append(column)
+                rows.append(2 + index)
+        self._own = np.array(own, np.intp)
+        self._gapped = any(source.gaps for source in spec.access_points)
+        gaps = [row + len(spec.access_points) for row in rows if self._gapped]
+        self._mean = np.ascontiguousarray(weights[:, rows])
+        self._all = np.ascontiguousarray(weights[:, [0, 1, *rows, *gaps]])
+
+    def add_to_mean(self, xy: _Floats, dbm: _Floats) -> None:
+        """Change `dbm` (points, access points) in place."""
+        dbm[:, self._own] += self._at(xy, self._mean)
+
+    def add_to_level(
+        self, xy: _Floats, dbm: _Floats, shadowing_db: _Floats, keys: NDArray[np.uint64]
+    ) -> None:
+        """The map takes the place of part of `shadowing_db`, which `dbm` holds already."""
+        values, own = self._at(xy, self._all), self._own
+        near, explained = values[:, :1].clip(0, 1), values[:, 1:2].clip(0, 1)
+        mapped = dbm[:, own] + values[:, 2 : 2 + len(own)]
+        mapped += near * self._spec.fading_db - explained * shadowing_db[:, own]
+        if self._gapped:
+            _unlist(xy, keys[own], values[:, 2 + len(own) :], mapped)
+        dbm[:, own] = mapped
+
+    def _at(self, xy: _Floats, weights: _Floats) -> _Floats:
+        values = np.zeros((len(xy), weights.shape[1]))
+        if len(self._own):
+            _blend(xy, self._points, self._spec.range_m, weights, values)
+        return values
+
+
+@lru_cache(maxsize=8)
+def _solved(spec: FloorMap) -> tuple[_Floats, _Floats]:
+    """The points in order of x, and each one's weight in: nearness, explained, levels, gaps."""
+    points = np.column_stack([numbers(spec.x_m), numbers(spec.y_m)])
+    rows = [np.ones(len(points)), numbers(spec.explained)]
+    rows += [numbers(source.db) for source in spec.access_points]
+    if any(source.gaps for source in spec.access_points):
+        rows += [numbers(s.gaps) if s.gaps else np.zeros(len(points)) for s in spec.access_points]
+    order = np.argsort(points[:, 0], kind="stable")
+    x, y = points[order].T
+    apart = np.minimum(np.hypot(x[:, None] - x, y[:, None] - y) / spec.range_m, 1.0)
+    covariance = _spherical.py_func(apart) + 1e-6 * np.eye(len(x))
+    return points[order], np.linalg.solve(covariance, np.transpose(rows)[order])
+
+
+@inline
+def _spherical(share: float) -> float:
+    """Correlation at a `share` of the range. Like an exponential's, but it reaches 0."""
+    return 1.0 - share * (1.5 - 0.5 * share * share)
+
+
+@kernel
+def _blend(xy: _Floats, points: _Floats, range_m: float, weights: _Floats, values: _Floats) -> None:
+    for row in range(len(xy)):
+        x, y = xy[row, 0], xy[row, 1]
+        for point in range(len(points)):
+            dx, dy = points[point, 0] - x, points[point, 1] - y
+            if dx > range_m:
+                break
+            if dx * dx + dy * dy < range_m * range_m:
+                correlation = _spherical(math.sqrt(dx * dx + dy * dy) / range_m)
+                for column in range(weights.shape[1]):
+                    values[row, column] += correlation * weights[point, column]
+
+
+@kernel
+def _unlist(xy: _Floats, keys: NDArray[np.uint64], gaps: _Floats, dbm: _Floats) -> None:
+    for row in range(len(xy)):
+        i, j = math.floor(xy[row, 0] / _SPOT_M), math.floor(xy[row, 1] / _SPOT_M)
+        spot = mix(mix(np.uint64(0), i), j)
+        for index in range(len(keys)):
+            # Rounding in the map must not open a gap where the survey had none.
+            if uniform(mix(keys[index], spot)) + 1e-4 < gaps[row, index]:
+                dbm[row, index] = UNLISTED_DBM

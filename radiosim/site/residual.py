@@ -1,0 +1,84 @@
+"""The `residual:` block of a calibrated plan: where a survey differed from the model."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from radiosim.common.schema import Number, Schema, Text
+from radiosim.site.lengths import FloorNumber
+
+MAX_MAP_POINTS = 2_000  # on one floor
+MAX_MAP_VALUES = 1_000_000  # points times access points
+
+
+def numbers(row: str) -> NDArray[np.float64]:
+    """The values of a row."""
+    return np.array(row.split(), np.float64)
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _within(low: float, high: float) -> AfterValidator:
+    def check(row: str) -> str:
+        values = numbers(row)
+        if not ((values >= low) & (values <= high)).all():
+            raise ValueError(f"should hold numbers from {low:g} to {high:g}")
+        return row
+
+    return AfterValidator(check)
+
+
+# A row is one number for each point, with spaces between: far quicker to read than a YAML list.
+_Row = Annotated[str, BeforeValidator(_as_text)]
+_Metres = Annotated[_Row, _within(-1e8, 1e8)]
+_Shares = Annotated[_Row, _within(0, 1)]
+
+
+class SourceMap(Schema):
+    """Holds for the access point with this id, for as long as it stays in this place.
+
+    `db` is added to its level. `gaps` is the share of spots at which it is never listed.
+    """
+
+    id: Text
+    x_m: Number
+    y_m: Number
+    db: Annotated[_Row, _within(-200, 200)]
+    gaps: _Shares | None = None
+
+
+class FloorMap(Schema):
+    """Values at points of one floor. They fade to nothing at `range_m` from the nearest point.
+
+    `explained` is the share of the shadowing's spread that the map replaces. The map fits means
+    of decibels, which fading lowers by `fading_db`.
+    """
+
+    floor: FloorNumber = 0
+    range_m: Annotated[Number, Field(ge=0.5, le=1000)]
+    fading_db: Annotated[Number, Field(ge=0, le=10)] = 0.0
+    x_m: _Metres
+    y_m: _Metres
+    explained: _Shares
+    access_points: tuple[SourceMap, ...]
+
+    @model_validator(mode="after")
+    def _rows_agree(self) -> Self:
+        count = len(self.x_m.split())
+        if not 0 < count <= MAX_MAP_POINTS or count * len(self.access_points) > MAX_MAP_VALUES:
+            raise ValueError(
+                f"a map takes 1 to {MAX_MAP_POINTS:,} points, and {MAX_MAP_VALUES:,} values in all"
+            )
+        rows = {"y_m": self.y_m, "explained": self.explained}
+        for source in self.access_points:
+            rows[f"db of {source.id}"] = source.db
+            if source.gaps is not None:
+                rows[f"gaps of {source.id}"] = source.gaps
+        for name, row in rows.items():
+            if (found := len(row.split())) != count:
+                raise ValueError(f"{name} has {found} numbers, but x_m has {count}")
+        return self
