@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import radiosim
 import radiosim.server
-from radiosim.common.files import PathLike
+from radiosim.common.files import PathLike, keep_inputs
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -88,20 +88,27 @@ def live(
 def replay(
     trace: "TraceSource",
     to: "str | Server",
+    output: PathLike | None = None,
     *,
     token: str | None = None,
     speed: float | None = None,
     survey: bool = False,
+    **read: Any,
 ) -> "Estimates":
     """Post a trace to the server at `to`, and return its estimates in the order of the trace.
 
     `speed` 1 keeps the trace's own pace; by default nothing waits. With `survey`, each scan is
-    sent with its true place and joins the server's survey.
+    sent with its true place and joins the server's survey. `read` is passed to `read_trace`.
     """
     from radiosim.server.replay import play
 
     url = to if isinstance(to, str) else to.url
-    return play(radiosim.read_trace(trace), url, token=token, speed=speed, survey=survey)
+    keep_inputs(output, trace)
+    scans = radiosim.read_trace(trace, **read)
+    estimates = play(scans, url, token=token, speed=speed, survey=survey)
+    if output is not None:
+        estimates.write(output)
+    return estimates
 
 
 def _prepared(

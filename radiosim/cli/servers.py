@@ -85,9 +85,6 @@ def replay(
     token: Token = None,
 ) -> None:
     """Play a trace against a server, as phones would."""
-    scans = radiosim.read_trace(trace, **read)
-    estimates = radiosim.replay(scans, to, token=token, speed=speed, survey=survey)
-    if output is not None:
-        estimates.write(output)
+    estimates = radiosim.replay(trace, to, output, token=token, speed=speed, survey=survey, **read)
     located = "" if survey else f", of which the server located {estimates.answered.sum():,}"
     print(f"Sent {len(estimates):,} scans{located}")
