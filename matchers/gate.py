@@ -1,7 +1,6 @@
 """The SRNN paper's check that an estimate can be reached in the time elapsed."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Self
 
@@ -29,7 +28,6 @@ REFUSALS = 3
 _DETOUR_UNIT_M = 0.25
 _NO_WAY = 255  # in detour units: the longest that is told apart
 _FLOOR_CHANGE_M = 3.0  # where no plan says how far the stairs are
-_ROWS_AT_ONCE = 256
 _NO_PREFERENCE = np.empty((0, 0), np.float32)
 
 # A walk's state holds two spots (x, y, place): where it is, and the last estimate refused.
@@ -69,29 +67,25 @@ class Gate:
         estimates: Estimates,
         gap_s: NDArray[np.float64],
         memory: Memory,
-        scores: Callable[[slice], Floats] | None = None,
+        scores: Floats = _NO_PREFERENCE,
     ) -> Estimates:
         """The next estimates of a walk, each refused one moved to a place within reach.
 
-        That is the one with the highest of `scores`, else the one nearest the refused estimate.
+        That is the one with the highest of `scores` (estimates, places), else the one nearest
+        the refused estimate.
         """
         if "gate" not in memory:
             memory["gate"] = np.full(8, np.nan)
         spots = self.places.spots(estimates)
-        moved = np.zeros(len(spots), bool)
         layout = (self.places.xy, self.zone, self.detour)
-        for start in range(0, len(spots), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            liking = _NO_PREFERENCE if scores is None else scores(rows)
-            limits = (self.speed_mps, self.refusals)
-            moved[rows] = _follow(spots[rows], gap_s[rows], liking, memory["gate"], layout, *limits)
+        moved = _follow(spots, gap_s, scores, memory["gate"], layout, self.speed_mps, self.refusals)
         if not moved.any():
             return estimates
         instead = self.places.at(spots[moved, 2].astype(np.intp), spots[moved, :2]).columns()
-        if estimates.radius_m is not None and "x" in instead:
-            shift_m = np.hypot(estimates.x - spots[:, 0], estimates.y - spots[:, 1])
-            instead["radius_m"] = (estimates.radius_m + shift_m)[moved]
         columns = {name: column.copy() for name, column in estimates.columns().items()}
+        if "radius_m" in columns and "x" in instead:
+            shift_m = np.hypot(*(columns[axis][moved] - instead[axis] for axis in "xy"))
+            instead["radius_m"] = columns["radius_m"][moved] + shift_m
         for name in instead.keys() & columns.keys():
             columns[name][moved] = instead[name]
         return Estimates(**columns)

@@ -12,38 +12,56 @@ from radiosim.common.kernels import inline, kernel
 from .readings import Floats
 
 Singles = NDArray[np.float32]
-_ONE, _TWO = np.float32(1), np.float32(2)
+_HALF, _FLAT = np.float32(0.5), np.float32(6.3)
+_ABOVE = tuple(map(np.float32, (34_459_425, 4_729_725, 135_135, 990)))
+_BELOW = tuple(map(np.float32, (34_459_425, 16_216_200, 945_945, 13_860, 45)))
 
 
-@inline
-def _accumulate(inputs: Floats, weights: Floats, sums: Floats) -> None:
-    for i in range(len(inputs)):
-        # Most access points are unheard, and most rectified units are off.
-        value = inputs[i]
-        if value != 0:
-            for j in range(len(sums)):
-                sums[j] += value * weights[i, j]
-
-
-@inline
-def _sigmoid(value: np.float32) -> np.float32:
-    return _ONE / (_ONE + np.exp(-value))
+@kernel
+def _accumulate(inputs: Floats, weights: Floats, sums: Floats, used: NDArray[np.intp]) -> None:
+    """`sums += inputs @ weights`. `used` is scratch space as long as `inputs`."""
+    count = 0
+    for i in range(len(inputs)):  # most access points are unheard, and most rectified units off
+        used[count] = i
+        count += inputs[i] != 0
+    for at in range(0, count - 3, 4):  # four at a time, to pass over `sums` less often
+        a, b, c, d = used[at], used[at + 1], used[at + 2], used[at + 3]
+        va, vb, vc, vd = inputs[a], inputs[b], inputs[c], inputs[d]
+        for j in range(len(sums)):
+            pair = va * weights[a, j] + vb * weights[b, j]
+            sums[j] += pair + (vc * weights[c, j] + vd * weights[d, j])
+    for at in range(count - count % 4, count):
+        a, va = used[at], inputs[used[at]]
+        for j in range(len(sums)):
+            sums[j] += va * weights[a, j]
 
 
 @inline
 def _tanh(value: np.float32) -> np.float32:
-    """Several times faster than the C library's."""
-    return _TWO * _sigmoid(_TWO * value) - _ONE
+    """Lambert's continued fraction, good to 1e-5. Unlike the C library's, it vectorises."""
+    x = min(max(value, -_FLAT), _FLAT)
+    square = x * x
+    above = _ABOVE[0] + square * (_ABOVE[1] + square * (_ABOVE[2] + square * (_ABOVE[3] + square)))
+    below = _BELOW[0] + square * (
+        _BELOW[1] + square * (_BELOW[2] + square * (_BELOW[3] + square * _BELOW[4]))
+    )
+    return x * above / below
+
+
+@inline
+def _sigmoid(value: np.float32) -> np.float32:
+    return _HALF + _HALF * _tanh(_HALF * value)
 
 
 @kernel
 def dense(inputs: Floats, weights: Floats, bias: Floats) -> Floats:
     """`inputs @ weights + bias`."""
     outputs = np.empty((len(inputs), len(bias)), weights.dtype)
+    used = np.empty(len(weights), np.intp)
     for row in range(len(inputs)):
         for j in range(len(bias)):
             outputs[row, j] = bias[j]
-        _accumulate(inputs[row], weights, outputs[row])
+        _accumulate(inputs[row], weights, outputs[row], used)
     return outputs
 
 
@@ -56,16 +74,27 @@ def lstm_states(drive: Singles, weights: Singles) -> Singles:
     """
     scans, steps, size = len(drive), drive.shape[1], len(weights)
     states = np.empty((scans, steps, size), np.float32)
+    stretch = np.ones(4 * size, np.float32)
+    stretch[2 * size : 3 * size] = 2  # tanh(x) = 2 sigmoid(2 x) - 1
+    cell, used = np.empty(size, np.float32), np.empty(size, np.intp)
     for row in range(scans):
-        cell = np.zeros(size, np.float32)
+        cell[:] = 0
         for step in range(steps):
             gates = drive[row, step]
             if step:
-                _accumulate(states[row, step - 1], weights, gates)
+                _accumulate(states[row, step - 1], weights, gates, used)
+            for j in range(4 * size):  # one plain loop, so that it vectorises
+                gates[j] = _sigmoid(gates[j] * stretch[j])
+            enter, keep, offer, show = (
+                gates[:size],
+                gates[size:],
+                gates[2 * size :],
+                gates[3 * size :],
+            )
             for j in range(size):
-                cell[j] *= _sigmoid(gates[size + j])
-                cell[j] += _sigmoid(gates[j]) * _tanh(gates[2 * size + j])
-                states[row, step, j] = _sigmoid(gates[3 * size + j]) * _tanh(cell[j])
+                cell[j] = cell[j] * keep[j] + enter[j] * (offer[j] - _HALF) / _HALF
+            for j in range(size):
+                states[row, step, j] = show[j] * _tanh(cell[j])
     return states
 
 
@@ -77,9 +106,10 @@ def tanh_states(
 
     A scan marked `fresh` starts from an empty state.
     """
+    used = np.empty(len(weights), np.intp)
     for row in range(len(drive)):
         if not fresh[row]:
-            _accumulate(drive[row - 1] if row else previous, weights, drive[row])
+            _accumulate(drive[row - 1] if row else previous, weights, drive[row], used)
         for j in range(len(weights)):
             drive[row, j] = _tanh(drive[row, j])
     return drive

@@ -38,7 +38,7 @@ class Lstm(Neural, Matcher):
 
     def __init__(
         self,
-        hidden: Units = 16,
+        hidden: Units | None = None,
         dense: Units = 64,
         epochs: Epochs = 20,
         patience: Epochs = 8,
@@ -68,7 +68,8 @@ class Lstm(Neural, Matcher):
 
         inputs = _as_sequences(self.scaled(survey))
         _, steps, width = inputs.shape
-        network = LstmNetwork(steps, width, self.hidden, self.dense, len(self.places))
+        hidden = self.hidden or min(max(4 * width, 16), 64)
+        network = LstmNetwork(steps, width, hidden, self.dense, len(self.places))
         random = np.random.default_rng(self.seed)
         held_out = some_of_each_place(place, random)
         self.train(network, inputs, place, held_out, partial(shuffled, random=random))

@@ -56,7 +56,7 @@ class Lsvt(TrackingMatcher):
 
     def track(self, scans: Scans, memory: Memory) -> Estimates:
         fixes = self.locate_independent(scans)
-        if fixes.x is None:
+        if fixes.x is None or fixes.y is None:
             return fixes
         state = memory.setdefault("kalman", np.array([0.0, 0.0, np.inf]))
         xy = np.column_stack([fixes.x, fixes.y])

@@ -33,7 +33,6 @@ _FEWEST_BATCHES = 24  # in an epoch, so that a small survey gets enough steps
 class Neural:
     """Scales inputs, trains with early stopping, and keeps the weights as plain arrays."""
 
-    hidden: int
     epochs: int
     patience: int
     batch_size: int

@@ -14,7 +14,7 @@ from radiosim.common.kernels import kernel, over_rows
 from .readings import Floats
 
 MAX_PLACES = 4096
-_ROWS_AT_ONCE = 128
+ROWS_AT_ONCE = 128
 _NEGLIGIBLE = -12.0  # a log probability, relative to the best place's
 
 
@@ -70,7 +70,7 @@ class Places:
             if average:
                 _average(score, self.xy, self.level, self.label_code, best[part], xy[part])
 
-        over_rows(choose, rows, _ROWS_AT_ONCE)
+        over_rows(choose, rows, ROWS_AT_ONCE)
         return self.at(best, xy if average else None)
 
     def at(self, place: NDArray[np.intp], xy: NDArray[np.float64] | None = None) -> Estimates:
@@ -146,10 +146,11 @@ def _average(
     votes = np.empty(label_code.max() + 1)
     for row in range(len(scores)):
         top = best[row]
+        highest = scores[row, top]
         total = x = y = most = 0.0
         votes[:] = 0.0
         for place in range(len(level)):
-            gap = scores[row, place] - scores[row, top]
+            gap = scores[row, place] - highest
             if gap > _NEGLIGIBLE and level[place] == level[top]:
                 weight = np.exp(gap)
                 total += weight
@@ -170,9 +171,9 @@ def _nearest(
 ) -> NDArray[np.intp]:
     nearest = np.zeros(len(xy), np.intp)
     for row in range(len(xy)):
-        least = np.inf
+        least, x, y = np.inf, xy[row, 0], xy[row, 1]
         for at in range(len(place_xy)):
-            squared = (xy[row, 0] - place_xy[at, 0]) ** 2 + (xy[row, 1] - place_xy[at, 1]) ** 2
+            squared = (x - place_xy[at, 0]) ** 2 + (y - place_xy[at, 1]) ** 2
             if squared < least and (level[row] < 0 or level[row] == place_level[at]):
                 least, nearest[row] = squared, at
     return nearest

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiosim import Memory, Scans
+from radiosim.common.kernels import kernel
 
 UNHEARD_DBM = -100.0
 USUAL_GAP_S = 1.5  # the SRNN paper's scan interval, assumed where scans carry no time
@@ -13,7 +14,7 @@ Floats = NDArray[np.floating]
 
 def above_unheard(rssi_dbm: Floats) -> NDArray[np.float64]:
     """Levels in dB over `UNHEARD_DBM`, so that an unheard reading is 0."""
-    return np.nan_to_num(rssi_dbm.astype(np.float64) - UNHEARD_DBM, copy=False)
+    return np.where(np.isnan(rssi_dbm), 0.0, rssi_dbm - np.float64(UNHEARD_DBM))
 
 
 def group_sums(values: NDArray[np.number | np.bool_], group: NDArray[np.intp]) -> Floats:
@@ -32,7 +33,14 @@ def group_means(values: Floats, group: NDArray[np.intp]) -> Floats:
 def gaps_s(scans: Scans, memory: Memory) -> NDArray[np.float64]:
     """Seconds since the previous scan of the walk, (scans,)."""
     time_s = np.full(len(scans), np.nan) if scans.time_s is None else scans.time_s
-    times = np.concatenate([[memory.get("time_s", np.nan)], time_s])
-    memory["time_s"] = times[-1]
-    gaps = times[1:] - times[:-1]
-    return np.where(np.isnan(gaps), USUAL_GAP_S, np.maximum(gaps, 0.0))
+    before_s, memory["time_s"] = memory.get("time_s", np.nan), time_s[-1]
+    return _gaps_s(time_s, before_s)
+
+
+@kernel
+def _gaps_s(time_s: NDArray[np.float64], before_s: float) -> NDArray[np.float64]:
+    gap_s = np.empty(len(time_s))
+    for row in range(len(time_s)):
+        gap = time_s[row] - (time_s[row - 1] if row else before_s)
+        gap_s[row] = USUAL_GAP_S if np.isnan(gap) else max(gap, 0.0)
+    return gap_s

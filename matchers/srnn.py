@@ -6,6 +6,7 @@ from radiosim import Estimates, Memory, Scans, Trace
 
 from .gate import MAX_SPEED_MPS, REFUSALS, Gate, Refusals, Speed
 from .neural import BatchSize, Blur, Epochs, LearningRate, Units
+from .places import ROWS_AT_ONCE
 from .readings import gaps_s
 from .rnn import Rnn
 
@@ -39,7 +40,10 @@ class Srnn(Rnn):
     def track(self, scans: Scans, memory: Memory) -> Estimates:
         gap_s = gaps_s(scans, memory)
         states = self.states(scans, gap_s, memory)
-        estimates = self.classify(states).unknown_where(~scans.heard_any(), "nothing was heard")
-        return self.gate.follow(
-            estimates, gap_s, memory, lambda rows: self.layer("output", states[rows])
-        )
+        deaf, parts = ~scans.heard_any(), []
+        for start in range(0, len(scans), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            scores = self.layer("output", states[rows])
+            free = self.places.at(scores.argmax(axis=1)).unknown_where(deaf[rows], "nothing heard")
+            parts.append(self.gate.follow(free, gap_s[rows], memory, scores))
+        return parts[0] if len(parts) == 1 else Estimates.concat(parts)

@@ -8,6 +8,7 @@ import numpy as np
 from annotated_types import Interval
 
 from radiosim import Estimates, InputError, Matcher, Scans, Trace
+from radiosim.common.kernels import kernel
 
 from .places import Places
 from .readings import Floats, above_unheard
@@ -66,17 +67,26 @@ class Svm(Matcher):
         )
 
     def _votes(self, level_db: Floats) -> Floats:
-        """libsvm's prediction as matrix products, (scans, places)."""
-        likeness = self.vectors @ (2 * level_db.T) - self.squares[:, None]
-        likeness -= (level_db**2).sum(axis=1)
+        """libsvm's prediction, (scans, places)."""
+        likeness = (2 * level_db) @ self.vectors.T - self.squares
+        likeness -= (level_db**2).sum(axis=1, keepdims=True)
         np.exp(self.per_db2 * likeness, out=likeness)
-        # sums[i, j] is what the vectors of place i say in its contest with its j-th rival.
-        sums = np.stack([self.weights[a:b].T @ likeness[a:b] for a, b in pairwise([0, *self.ends])])
-        votes, pair = np.zeros((len(sums), len(level_db))), 0
-        for place in range(len(sums) - 1):
-            margin = sums[place, place:] + sums[place + 1 :, place]
-            wins = margin + self.bias[pair : pair + len(margin), None] > 0
-            votes[place] += wins.sum(axis=0)
-            votes[place + 1 :] += ~wins
-            pair += len(margin)
-        return votes.T
+        # sums[i, :, j] is what the vectors of place i say in its contest with its j-th rival.
+        sums = np.empty((len(self.ends), len(level_db), len(self.ends) - 1))
+        for place, (a, b) in enumerate(pairwise([0, *self.ends.tolist()])):
+            np.dot(likeness[:, a:b], self.weights[a:b], out=sums[place])
+        return _wins(sums, self.bias)
+
+
+@kernel
+def _wins(sums: Floats, bias: Floats) -> Floats:
+    places, scans, _ = sums.shape
+    wins = np.zeros((scans, places))
+    for row in range(scans):
+        pair = 0
+        for one in range(places):
+            for other in range(one + 1, places):
+                margin = sums[one, row, other - 1] + sums[other, row, one] + bias[pair]
+                wins[row, one if margin > 0 else other] += 1
+                pair += 1
+    return wins

@@ -43,7 +43,9 @@ class Network(pl.LightningModule):
         """PyTorch's own scheme, from a generator that no other thread draws on."""
         generator = torch.Generator().manual_seed(seed)
         for layer in self.children():
-            width = layer.in_features if isinstance(layer, nn.Linear) else layer.hidden_size
+            width = (
+                layer.in_features if isinstance(layer, nn.Linear) else self.recurrent.hidden_size
+            )
             for weights in layer.parameters():
                 nn.init.uniform_(weights, -(width**-0.5), width**-0.5, generator)
 

@@ -21,7 +21,7 @@ class Clean(Step):
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
         outside = (survey.rssi_dbm < self.low_dbm) | (survey.rssi_dbm > self.high_dbm)
-        kept = survey.take(~outside.any(axis=1))
+        kept = survey.take(np.flatnonzero(~outside.any(axis=1)))
         if not len(kept):
             raise InputError(
                 f"clean drops every scan: each has a reading outside {self.low_dbm:g} to "

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from radiosim import Memory, Scans, Step, Trace
-from radiosim.common.kernels import kernel
+from radiosim.common.kernels import over_rows
 
-from ..places import Places
+from ..layers import dense
+from ..places import ROWS_AT_ONCE, Places
 from ..readings import above_unheard, group_means
 
 if TYPE_CHECKING:
@@ -16,48 +16,32 @@ if TYPE_CHECKING:
 
 
 class DeviceOffset(Step):
-    """Subtracts the offset at which a scan best fits the survey, averaged along its walk."""
+    """Subtracts a scan's mean difference from the most alike survey point, averaged along a walk.
+
+    "Alike" is by the angle between levels over -100 dBm, which a phone's gain hardly changes.
+    Least squares with a free offset would fit a sparse scan to any point that hears little.
+    """
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
         _, place = Places.of(survey)
-        self.map_db = group_means(above_unheard(survey.rssi_dbm), place).T.copy()
-        self.squares = (self.map_db**2).sum(axis=0)
+        level_db = group_means(above_unheard(survey.rssi_dbm), place)
+        lengths = np.maximum(np.linalg.norm(level_db, axis=1), 1e-9)
+        self.directions = np.ascontiguousarray(level_db.T / lengths, np.float32)
+        mostly_heard = group_means(np.isfinite(survey.rssi_dbm) * 1.0, place) >= 0.5
+        self.usual_dbm = np.where(mostly_heard, group_means(survey.rssi_dbm, place), np.nan)
         return survey
 
     def before(self, scans: Scans, memory: Memory | None) -> Scans:
-        offset_db = _best_offsets(above_unheard(scans.rssi_dbm), self.map_db, self.squares)
+        alike, no_bias = np.empty(len(scans), np.intp), np.zeros(len(self.usual_dbm), np.float32)
+
+        def match(rows: slice) -> None:
+            level_db = above_unheard(scans.rssi_dbm[rows]).astype(np.float32)
+            alike[rows] = dense(level_db, self.directions, no_bias).argmax(axis=1)
+
+        over_rows(match, len(scans), ROWS_AT_ONCE)
+        difference_db = scans.rssi_dbm - self.usual_dbm[alike]
+        sums = np.column_stack([np.nansum(difference_db, 1), np.isfinite(difference_db).sum(1)])
         if memory is not None:
-            total_db = np.cumsum(np.concatenate([[memory.get("total_db", 0.0)], offset_db]))[1:]
-            count = memory.get("count", 0) + np.cumsum(scans.heard_any())
-            memory.update(total_db=total_db[-1], count=count[-1])
-            offset_db = total_db / np.maximum(count, 1)
-        return scans.replace(rssi_dbm=scans.rssi_dbm - offset_db[:, None])
-
-
-@kernel
-def _best_offsets(
-    level_db: NDArray[np.float64], map_db: NDArray[np.float64], squares: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """Per scan, the mean difference over what it heard from the place that then lies nearest.
-
-    `map_db` is (aps, places), and `squares` its sum of squares per place. Unheard is 0.
-    """
-    offset_db = np.zeros(len(level_db))
-    difference, distance = np.empty(len(squares)), np.empty(len(squares))
-    for row in range(len(level_db)):
-        heard = 0
-        for place in range(len(squares)):
-            difference[place], distance[place] = 0.0, squares[place]
-        for ap in range(len(map_db)):
-            level = level_db[row, ap]
-            if level != 0:
-                heard += 1
-                for place in range(len(squares)):
-                    difference[place] += level - map_db[ap, place]
-                    distance[place] += level * (level - 2 * map_db[ap, place])
-        least = np.inf
-        for place in range(len(squares) if heard else 0):
-            left = distance[place] - difference[place] ** 2 / heard
-            if left < least:
-                least, offset_db[row] = left, difference[place] / heard
-    return offset_db
+            sums = np.vstack([memory.get("sums", (0, 0)), sums]).cumsum(axis=0)[1:]
+            memory["sums"] = sums[-1].copy()
+        return scans.replace(rssi_dbm=scans.rssi_dbm - sums[:, :1] / np.maximum(sums[:, 1:], 1))

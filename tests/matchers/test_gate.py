@@ -106,7 +106,7 @@ def test_with_neither_positions_nor_walks_it_says_that_all_passes(caplog):
 def test_scores_choose_among_the_places_within_reach():
     gate = Gate.of(survey_of(np.zeros((5, 1)), x=[-2, 0, 2, 4, 6]), None, 2, 3)
     scores = np.array([[0, 9, 0, 0, 0], [3, 1, 2, 8, 9]], np.float32)
-    found = gate.follow(Estimates(x=[0, 6], y=[0, 0]), np.ones(2), {}, lambda rows: scores[rows])
+    found = gate.follow(Estimates(x=[0, 6], y=[0, 0]), np.ones(2), {}, scores)
     assert found.x.tolist() == [0, -2]
 
 

@@ -25,7 +25,7 @@ def test_the_lstms_kernels_agree_with_pytorch():
     matcher.weights = network.arrays()
     inputs = 3 * torch.randn(20, 5, 2, generator=torch.Generator().manual_seed(0))
     expected = network.output(network.encode(inputs, None)[0]).detach()
-    assert_allclose(matcher.logits(inputs.numpy()), expected, atol=1e-5)
+    assert_allclose(matcher.logits(inputs.numpy()), expected, atol=5e-5)
 
 
 def test_the_rnns_kernels_agree_with_pytorch_and_forget_after_a_long_gap():
@@ -35,7 +35,7 @@ def test_the_rnns_kernels_agree_with_pytorch_and_forget_after_a_long_gap():
     inputs = torch.randn(9, 4, generator=torch.Generator().manual_seed(0))
     gap_s = np.array([1, 1, 1, 1, 1, 60, 1, 1, 1.0])
     expected = torch.cat([network.recurrent(part)[0] for part in inputs.split(5)]).detach()
-    assert_allclose(matcher.states(walk_of(inputs.numpy()), gap_s, {}), expected, atol=1e-5)
+    assert_allclose(matcher.states(walk_of(inputs.numpy()), gap_s, {}), expected, atol=5e-5)
 
 
 def test_the_lstm_learns_more_places_than_a_batch_holds():

@@ -148,14 +148,9 @@ def test_device_offset_subtracts_the_running_mean_difference():
     assert_allclose(repaired("device_offset", survey, scans), [[-39, -61, -80], [-82, -62, -42]])
 
 
-@given(READINGS.filter(lambda rssi: not np.isnan(rssi).all(axis=1).any()))
-def test_device_offset_agrees_with_a_plain_search(rssi):
-    survey = hall(scans=1)
-    found = fitted("device_offset", survey).before(walk_of(rssi), None).rssi_dbm
-    for scan, shifted in zip(rssi, found, strict=True):
-        tries = [scan - np.nanmean(scan - point) for point in survey.rssi_dbm]
-        distances = ((np.nan_to_num(tries, nan=-100) - survey.rssi_dbm) ** 2).sum(axis=1)
-        assert_allclose(shifted, tries[distances.argmin()], atol=1e-3)
+def test_device_offset_does_not_fit_a_sparse_scan_to_a_point_that_hears_little():
+    survey = survey_of([[-60, -70, -80], [-95, -95, NAN]], x=[0, 1])
+    assert_allclose(repaired("device_offset", survey, [[-60, -64, -80]]), [[-62, -66, -82]])
 
 
 def test_device_offset_undoes_a_phones_gain():
