@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
 from radiosim.common.documents import read_document
 from radiosim.common.errors import InputError
-from radiosim.common.files import PathLike, find
+from radiosim.common.files import PathLike, find, keep_inputs
 from radiosim.common.progress import progress
 from radiosim.engine import Event, LoggedTrace, Scenario, load_scenario
 from radiosim.engine.faults import Fault
@@ -51,6 +50,7 @@ def simulate(  # type: ignore[misc]
     The event log is written beside `output`. `plot` and `plot_rssi` name pictures of the walks
     and of the readings, which for a very long run show its beginning.
     """
+    keep_inputs(output, source)
     scenario = scenario_of(source, seed)
     simulation, end_s = scenario.start(keep=output is None)
     sizes: list[int] = []
@@ -97,18 +97,11 @@ def inject(
     from radiosim.engine import apply_faults
     from radiosim.traces import read_trace
 
+    keep_inputs(output, data)
     trace = read_trace(data, **read)
-    target = None if output is None else Path(output).expanduser()
-    if (
-        target
-        and target.exists()
-        and isinstance(data, str | Path)
-        and target.samefile(Path(data).expanduser())
-    ):
-        raise InputError(f"{output}: is the measured file itself; write the faulty copy elsewhere")
     faulty = apply_faults(trace, faults, seed, floorplan)
-    if target:
-        faulty.write(target)
+    if output is not None:
+        faulty.write(output)
     if plot_rssi:
         _draw(None, faulty, faulty.events, None, plot_rssi)
     return faulty

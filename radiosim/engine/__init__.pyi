@@ -9,4 +9,5 @@ from .scenario import Scenario as Scenario
 from .scenario import load_scenario as load_scenario
 from .scenario import survey as survey
 from .simulation import Simulation as Simulation
+from .states import AccessPointState as AccessPointState
 from .walkers import Walkers as Walkers

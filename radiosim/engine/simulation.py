@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import simpy
@@ -12,17 +11,17 @@ from radiosim.common.documents import Document
 from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike
 from radiosim.engine.attachment import Attachment, Tracks
-from radiosim.engine.batch import Batch
 from radiosim.engine.clock import MAX_TIME_S, TICK_S, At, tidy
 from radiosim.engine.events import Event, LoggedTrace, write_events
-from radiosim.engine.faults.base import Fault, Stage
+from radiosim.engine.faults.base import Fault
 from radiosim.engine.faults.kinds import as_fault
 from radiosim.engine.injector import Injector
 from radiosim.engine.people import People
 from radiosim.engine.recorder import Recorder
 from radiosim.engine.roster import Roster
+from radiosim.engine.states import AccessPointState, states_at
 from radiosim.engine.walkers import Walkers
-from radiosim.site import AccessPoint, Floorplan, load_floorplan
+from radiosim.site import Floorplan, load_floorplan
 from radiosim.traces import Trace
 
 if TYPE_CHECKING:
@@ -30,14 +29,6 @@ if TYPE_CHECKING:
 
 MAX_SCANS = 1_000_000_000
 MAX_KEPT_BYTES = 8 * 2**30
-
-
-class AccessPointState(NamedTuple):
-    """Where an access point is now, whether it transmits, and the names of its active faults."""
-
-    access_point: AccessPoint
-    on_air: bool
-    faults: tuple[str, ...]
 
 
 class Simulation:
@@ -50,6 +41,8 @@ class Simulation:
         if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"seed should be a whole number, 0 or more (found {seed!r})")
         self.plan, self.seed = load_floorplan(plan), int(seed)
+        if not self.plan.access_points:
+            raise InputError(f"{self.plan.name} has no access points, so there is nothing to scan")
         self.env = simpy.Environment()
         self._roster = Roster({ap.id: ap for ap in self.plan.access_points})
         self._injector = Injector(self.env, self._roster, self.plan, self.seed)
@@ -86,10 +79,10 @@ class Simulation:
         fault = as_fault(fault)
         start_s = self._open_s() if fault.start_s is None else tidy(fault.start_s)
         if start_s < self._open_s():
-            named = fault.name or " on ".join(
-                [fault.kind, *filter(None, [", ".join(fault.ap or ())])]
-            )
+            named = fault.name or fault.kind + (f" on {', '.join(fault.ap)}" if fault.ap else "")
             raise InputError(f"{named}: start_s {start_s:.15g} is in the past; {self._clock()}")
+        if start_s > MAX_TIME_S:
+            raise InputError(f"{fault.kind}: start_s is beyond the limit of {MAX_TIME_S:g} s")
         return self._injector.inject(fault, start_s).name
 
     def clear(self, name: str | None = None) -> None:
@@ -184,25 +177,7 @@ class Simulation:
 
     def access_points(self) -> dict[str, AccessPointState]:
         """The state now of each access point, those that faults add among them."""
-        roster, now, one = self._roster, self._open_s(), np.zeros(1, np.intp)
-        levels = np.zeros((1, len(roster.keys)), np.float32)
-        place = np.array([[*self.plan.bounds[:2], self.plan.floors[0]]])
-        probe = Batch(roster, np.array([now]), one, one.view(np.uint64), place, np.zeros(1), levels)
-        self._injector.apply(probe, Stage.SOURCE)
-        on_air = dict(zip(roster.ids, probe.on_air[0].tolist(), strict=True))
-        faults: dict[str, list[str]] = {ap_id: [] for ap_id in roster.ids}
-        for injection, ap_id in self._injector.active(now):
-            faults[ap_id].append(injection.name)
-            on_air[ap_id] &= not injection.fault.silences
-        return {
-            ap.id: AccessPointState(
-                replace(ap, x=x, y=y, floor=int(floor)), on_air[ap.id], tuple(faults[ap.id])
-            )
-            for ap, (x, y, floor) in zip(
-                roster.units.values(), probe.source[0].tolist(), strict=True
-            )
-            if ap
-        }
+        return states_at(self._open_s(), self._roster, self._injector)
 
     def scenario(self) -> "Scenario":
         """What has happened so far, as a scenario that gives the same trace and the same log."""

@@ -242,6 +242,7 @@ def test_a_kind_of_ones_own_works_from_a_scenario():
         ({"kind": "outage", "ap": "a", "start_s": 60, "end_s": 55}, "end_s is 55 and start_s 60"),
         ({"kind": "outage", "ap": "a", "end_s": 40}, "end_s is 40 and start_s 50"),
         ({"kind": "outage", "ap": "a", "start_s": 20}, "outage on a: start_s 20 is in the past"),
+        ({"kind": "outage", "ap": "a", "start_s": 1e13}, "beyond the limit"),
         ({"kind": "outage"}, "say which access points"),
         ({"kind": "outage", "count": 5}, "count is 5"),
         ({"kind": "outage", "region": "vault"}, "no access point is in its region"),

@@ -147,7 +147,7 @@ def test_inject_writes_a_faulty_copy_and_never_over_its_input(cli, tmp_path):
     cli("inject", "own.csv", "-f", "{kind: outage, count: 3}", "-o", "down.csv")
     assert np.isnan(read_trace(tmp_path / "down.csv").rssi_dbm).all(axis=0).sum() == 3
     assert len((tmp_path / "down.events.csv").read_text().splitlines()) == 4
-    with pytest.raises(InputError, match="is the measured file itself"):
+    with pytest.raises(InputError, match="is also an input"):
         radiosim.inject(tmp_path / "own.csv", [], tmp_path / "own.csv")
 
 
