@@ -56,5 +56,7 @@ class Gaussians(Matcher):
 def usual_variance(level_db: Floats, place: np.ndarray, mean: Floats) -> float:
     """Of a heard reading about its place's mean; a share of all variance if scans never differ."""
     heard = level_db != 0
+    if not heard.any():
+        return 1.0
     within = float(((level_db - mean[place])[heard] ** 2).mean())
     return within if within > 1e-9 else float(level_db[heard].var()) / 4 or 1.0
