@@ -9,14 +9,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from werkzeug.exceptions import NotFound
+from werkzeug.exceptions import Conflict, NotFound
 
 from radiosim.common.errors import InputError, choices
 from radiosim.engine import Scenario
-from radiosim.engine.faults.base import Fault
+from radiosim.engine.faults import Fault, Outage, Power, Replaced
 from radiosim.engine.faults.kinds import as_fault
-from radiosim.engine.faults.levels import Power
-from radiosim.engine.faults.losses import Outage
 from radiosim.engine.simulation import AccessPointState
 from radiosim.matching import Model
 from radiosim.server.scoreboard import CHART_S, Scoreboard
@@ -102,11 +100,14 @@ class LiveRun:
     def switch(self, ap_id: str, on_air: bool) -> None:
         """Kill or restore one access point. Others that share its fault stay down."""
         with self._lock:
+            faults = {name: self._faults[name] for name in self._find(ap_id).faults}
             if on_air:
-                for name in self._find(ap_id).faults:
-                    if self._faults[name].silences:
+                for name, fault in faults.items():
+                    if fault.silences or isinstance(fault, Replaced):
                         self._spare(ap_id, name)
-            elif not any(isinstance(self._faults[n], Outage) for n in self._find(ap_id).faults):
+                if not self._find(ap_id).on_air:
+                    raise Conflict(f"{ap_id} is on air only while the fault that adds it is on")
+            elif not any(isinstance(fault, Outage) for fault in faults.values()):
                 self.inject(Outage(ap=(ap_id,)))
 
     def move(self, ap_id: str, to: Any) -> None:

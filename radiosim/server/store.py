@@ -80,6 +80,7 @@ class Store:
             self._db.executescript(_CREATE)
         # Each commit is handed to the operating system, which outlives a killed process.
         self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA wal_autocheckpoint = 4000")  # each one waits for the disk
         self._db.row_factory = sqlite3.Row
 
     @contextmanager

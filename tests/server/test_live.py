@@ -101,6 +101,14 @@ def test_restoring_one_access_point_leaves_the_others_of_its_fault_down(live):
     assert off_air(post(client, "clock", advance_s=16)) == []
 
 
+def test_restoring_a_replaced_access_point_brings_the_old_unit_back(live):
+    client = live()
+    assert off_air(post(client, "faults", kind="replaced", ap="ap1", new_id="new")) == ["ap1"]
+    post(client, "clock", advance_s=5)
+    assert off_air(post(client, "access_points/ap1", on_air=True)) == ["new"]
+    assert client.post("/v1/access_points/new", json={"on_air": True}).status_code == 409
+
+
 def test_coverage_follows_the_faults(live, plan):
     client = live()
 

@@ -9,11 +9,13 @@ import radiosim
 from tests.server.load import phones_of, post_all, running
 from tests.speed.measure import Row, best_s, process
 
-# The same waitress with the same settings, and none of radiosim's guards.
+# The same waitress with the same settings, and none of radiosim's guards. Given an argument, the
+# route is answered by the polling thread, as scans are, and not by a worker, as is usual.
 EMPTY = """
-import flask, radiosim.server
+import sys, flask, radiosim.server
 app = flask.Flask("empty")
 app.post("/v1/locate")(lambda: "{}")
+app.config["QUICK_PATHS"] = sys.argv[1:]
 server = radiosim.server.Server(lambda *_: app, "127.0.0.1", 0, None)
 print(server.url, flush=True)
 server.wait()
@@ -39,13 +41,15 @@ def peak_mb(pid):
 
 
 def serving(folder, server, port):
-    with running("-c", EMPTY) as (_, empty_port):
+    with running("-c", EMPTY) as (_, usual), running("-c", EMPTY, "/v1/locate") as (_, quick):
         for devices in (1, 20, 200):
             phones = phones_of(walks(devices))
-            pairs = [[per_request_s(each, phones) for each in (port, empty_port)] for _ in range(3)]
-            ours_s, empty_s = map(median, zip(*pairs, strict=True))
+            runs = [
+                [per_request_s(each, phones) for each in (port, usual, quick)] for _ in range(3)
+            ]
+            ours_s, empty_s, quick_s = map(median, zip(*runs, strict=True))
             job = f"`serve`, bayes on Koya, {devices} devices, per scan"
-            note = f"{1 / ours_s:,.0f} scans/s, stored"
+            note = f"{1 / ours_s:,.0f} scans/s; {quick_s / ours_s:.2f} with that route on the polling thread"
             yield Row(job, ours_s, "empty Flask route", empty_s, peak_mb(server.pid), note)
     url = f"http://127.0.0.1:{port}"
     for scans in (100, 1000, 10_000):

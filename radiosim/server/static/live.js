@@ -10,6 +10,7 @@ import { PlanMap } from "./map.js";
 const SPEEDS = [0.5, 1, 2, 5, 10, 30];
 const NEARBY_M = 8;
 const MOST_WALKERS = 300;
+const OF_A_PLACE = new Set(["interference", "crowd", "obstacle"]); // no access point is to blame
 const around = ({ x, y }) => [x - NEARBY_M, y - NEARBY_M, x + NEARBY_M, y + NEARBY_M];
 const FAULTS = {
   "Power down 15 dB": ({ id }) => ({ kind: "power", ap: id, change_db: -15 }),
@@ -90,8 +91,8 @@ function showAccessPoints() {
   const aps = state.access_points.map((ap) => {
     const belief = believer?.beliefs[ap.id];
     const suspected = isSuspect(belief) && `${belief.state}?`;
-    const truth = ap.on_air ? (kinds.get(ap.faults[0]) ?? "on air") : "off air";
-    const faulty = ap.faults.length > 0;
+    const faulty = ap.faults.map((name) => kinds.get(name)).find((kind) => !OF_A_PLACE.has(kind));
+    const truth = ap.on_air ? (faulty ?? "on air") : "off air";
     const tone = !ap.on_air ? "bad" : faulty || suspected ? "warn" : "good";
     return { ...ap, silent: !ap.on_air, faulty, suspected, tone, note: truth };
   });
