@@ -52,6 +52,8 @@ def trace_writer(path: PathLike) -> Iterator[Callable[[Readings], None]]:
                 append(frame)
 
         yield write
+        if not header:
+            write(Readings(ap_ids=(), rssi_dbm=np.empty((0, 0), np.float32)))
 
 
 def trace_frame(trace: Readings) -> pl.DataFrame:
@@ -84,7 +86,7 @@ def with_absent(
 
 
 def _series(values: Any) -> pl.Series:
-    if isinstance(values, np.ndarray) and values.dtype == object:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "OUT":
         series = pl.Series(values.tolist(), dtype=pl.String, strict=False)
     elif isinstance(values, np.ndarray):
         return pl.Series(values, nan_to_null=True)

@@ -153,6 +153,14 @@ def test_a_full_disk_leaves_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_stream_of_nothing_is_a_file_with_no_scans(tmp_path, suffix):
+    with trace_writer(tmp_path / f"a{suffix}"):
+        pass
+    with pytest.raises(InputError, match="has no scans"):
+        read_trace(tmp_path / f"a{suffix}")
+
+
 def test_an_unknown_suffix_and_changing_columns_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"\.csv, \.tsv"):
         EXPECTED.write(tmp_path / "a.xlsx")
