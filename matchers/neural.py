@@ -33,6 +33,8 @@ _FEWEST_BATCHES = 24  # in an epoch, so that a small survey gets enough steps
 class Neural:
     """Scales inputs, trains with early stopping, and keeps the weights as plain arrays."""
 
+    fit_imports = ("pytorch_lightning",)
+
     epochs: int
     patience: int
     batch_size: int

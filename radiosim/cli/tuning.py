@@ -8,6 +8,7 @@ import typer
 
 import radiosim.traces
 from radiosim.cli.read_options import with_read_options
+from radiosim.common.files import keep_inputs
 
 commands = typer.Typer()
 
@@ -47,6 +48,7 @@ def tune(
     ] = None,
 ) -> None:
     """Search for a matcher's best parameters, and print them as a spec for `fit -m`."""
+    keep_inputs(output, train, floorplan)
     space = {name.strip(): values for name, _, values in (v.partition("=") for v in vary or ())}
     if len(space) < len(vary or ()):
         raise radiosim.InputError("--vary names a parameter twice")
@@ -82,6 +84,7 @@ def divergence(
     ] = None,
 ) -> None:
     """Show how far an experiment's faults move the readings, and how far imputers restore them."""
+    keep_inputs(output, experiment)
     table = radiosim.divergence(experiment, step) if step else radiosim.divergence(experiment)
     means = table.drop("seed").group_by("condition", "readings", maintain_order=True).mean()
     width = max(map(len, means["readings"])) + 2
