@@ -1,5 +1,6 @@
 """The `radiosim` command. Each command imports what it uses only when it runs."""
 
+import io
 import logging
 import sys
 from importlib import import_module
@@ -26,6 +27,8 @@ for _name in (
 
 def main() -> None:
     """Run a command. Bad input and failed reads or writes exit with status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must print whatever the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("radiosim")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
