@@ -48,15 +48,18 @@ def serving(folder, server, port):
                 [per_request_s(each, phones) for each in (port, usual, quick)] for _ in range(3)
             ]
             ours_s, empty_s, quick_s = map(median, zip(*runs, strict=True))
-            job = f"`serve`, bayes on Koya, {devices} devices, per scan"
-            note = f"{1 / ours_s:,.0f} scans/s; {quick_s / ours_s:.2f} with that route on the polling thread"
+            job = f"`serve`, bayes on Koya, {devices} device(s), per scan"
+            note = (
+                f"{1 / ours_s:,.0f} scans/s; {quick_s / ours_s:.2f} if no worker answers the peer"
+            )
             yield Row(job, ours_s, "empty Flask route", empty_s, peak_mb(server.pid), note)
     url = f"http://127.0.0.1:{port}"
     for scans in (100, 1000, 10_000):
         walks(20, scans).write(path := folder / "walks.csv")
         seconds, peak = process("-m", "radiosim", "replay", path, "--to", url)
         yield Row(f"`replay`, {scans:,} scans", seconds, peak_mb=peak)
-    yield Row("`radiosim.replay`, 10,000 scans", best_s(lambda: radiosim.replay(path, url), 1))
+    trace = walks(20, 1000)
+    yield Row("`radiosim.replay`, 1,000 scans", best_s(lambda: radiosim.replay(trace, url)))
 
 
 def living(models):

@@ -31,9 +31,11 @@ function askForToken() {
 
 async function send(method, route, body) {
   const headers = sessionStorage.token ? { Authorization: `Bearer ${sessionStorage.token}` } : {};
-  const response = await fetch(`v1/${route}`, { method, headers, body: JSON.stringify(body) }).catch(
-    () => Promise.reject(new Error("The server does not answer.")),
-  );
+  const response = await fetch(`v1/${route}`, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+  }).catch(() => Promise.reject(new Error("The server does not answer.")));
   if (response.status === 401) {
     await askForToken();
     return send(method, route, body);

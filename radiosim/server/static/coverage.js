@@ -2,7 +2,11 @@
 
 const WEAKEST_DBM = -85;
 const STRONGEST_DBM = -35;
-const STOPS = [[250, 204, 110, 0], [150, 216, 160, 70], [30, 165, 190, 190]];
+const STOPS = [
+  [250, 204, 110, 0],
+  [150, 216, 160, 70],
+  [30, 165, 190, 190],
+];
 
 function colour(dbm) {
   const share = Math.min(Math.max((dbm - WEAKEST_DBM) / (STRONGEST_DBM - WEAKEST_DBM), 0), 0.999);

@@ -2,7 +2,8 @@
 
 import { $, html, set, sync, write } from "./dom.js";
 
-export const isSuspect = (belief) => Boolean(belief) && !["healthy", "unknown"].includes(belief.state);
+export const isSuspect = (belief) =>
+  Boolean(belief) && !["healthy", "unknown"].includes(belief.state);
 
 /** tiles: {id, note, tone: "good" | "warn" | "bad" | "idle"} */
 export function showHealth(tiles, summary) {
@@ -10,7 +11,10 @@ export function showHealth(tiles, summary) {
   sync($("health"), tiles, create, (tile, { note, tone }) => {
     write(set(tile, { class: tone }).lastChild, note);
   });
-  $("health").classList.toggle("wide", tiles.some(({ id }) => id.length > 8));
+  $("health").classList.toggle(
+    "wide",
+    tiles.some(({ id }) => id.length > 8),
+  );
   write($("health-summary"), summary);
 }
 

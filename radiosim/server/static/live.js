@@ -55,7 +55,10 @@ function show(next) {
   write($("clock"), minutes(time_s));
   write($("pause"), state.paused ? "Run" : "Pause");
   const speeds = [...new Set([...SPEEDS, state.speed])].sort((a, b) => a - b);
-  showOptions($("speed"), speeds.map((speed) => [String(speed), `${speed}×`]));
+  showOptions(
+    $("speed"),
+    speeds.map((speed) => [String(speed), `${speed}×`]),
+  );
   if (document.activeElement !== $("speed")) $("speed").value = state.speed;
   const ids = state.access_points.map(({ id }) => [id, id]);
   showOptions($("fault-ap"), ids);
@@ -68,11 +71,20 @@ function show(next) {
 
 function showOptions(parent, pairs) {
   const items = pairs.map(([id, text]) => ({ id, text }));
-  sync(parent, items, ({ id, text }) => new Option(text, id), () => {});
+  sync(
+    parent,
+    items,
+    ({ id, text }) => new Option(text, id),
+    () => {},
+  );
 }
 
 function showMatchers(matchers) {
-  const items = matchers.map((matcher, index) => ({ ...matcher, id: `${index}`, hue: `m${index % 6}` }));
+  const items = matchers.map((matcher, index) => ({
+    ...matcher,
+    id: `${index}`,
+    hue: `m${index % 6}`,
+  }));
   const score = ({ name, hue }) => html("li", { class: hue }, html("b"), html("span", {}, name));
   sync($("scores"), items, score, (row, { error_m }) => write(row.firstChild, metres(error_m)));
   const key = ({ name, hue }) => html("span", {}, html("i", { class: `key ${hue}` }), name);
@@ -81,7 +93,9 @@ function showMatchers(matchers) {
 
 function dotsOf({ device, x, y, floor, estimates }) {
   const dot = (estimate, index) =>
-    estimate ? { ...estimate, id: `${index} ${device}`, classes: `m${index % 6}`, from: [x, y] } : [];
+    estimate
+      ? { ...estimate, id: `${index} ${device}`, classes: `m${index % 6}`, from: [x, y] }
+      : [];
   return [...estimates.flatMap(dot), { id: `true ${device}`, x, y, floor, classes: "walker" }];
 }
 
@@ -118,7 +132,9 @@ function showFaults(faults) {
 async function showCoverage() {
   const { value: ap, dataset } = $("layer").selectedOptions[0];
   const off = "off" in dataset;
-  const sources = state.access_points.map((each) => each.on_air && [each.x, each.y, each.floor, each.step_db]);
+  const sources = state.access_points.map(
+    (each) => each.on_air && [each.x, each.y, each.floor, each.step_db],
+  );
   const wanted = JSON.stringify([ap, off, map.floor, sources]);
   if (wanted === layerShown) return;
   const query = new URLSearchParams({ floor: map.floor, ...(ap && { ap }) });

@@ -22,7 +22,17 @@ export class PlanMap {
   #view;
 
   constructor() {
-    const names = ["ground", "coverage", "walls", "names", "trail", "radii", "links", "aps", "dots"];
+    const names = [
+      "ground",
+      "coverage",
+      "walls",
+      "names",
+      "trail",
+      "radii",
+      "links",
+      "aps",
+      "dots",
+    ];
     for (const name of names) this.#layers[name] = svg("g", { class: name });
     this.#layers.clip = svg("clipPath", { id: "inside" });
     $("map").append(...Object.values(this.#layers));
@@ -67,17 +77,32 @@ export class PlanMap {
     const here = (items = []) =>
       items.filter(({ x, floor }) => x !== null && (single || (floor ?? 0) === this.floor));
     const [dots, layers] = [here(shown.dots), this.#layers];
-    sync(layers.aps, here(shown.aps), (ap) => this.#newAp(ap), (g, ap) => this.#updateAp(g, ap));
+    sync(
+      layers.aps,
+      here(shown.aps),
+      (ap) => this.#newAp(ap),
+      (g, ap) => this.#updateAp(g, ap),
+    );
     const newDot = () => svg("g", {}, svg("circle", { r: 5 }), svg("text", { y: -10 }));
     sync(layers.dots, dots, newDot, (g, dot) => {
       write(this.#place(g, dot).lastChild, dot.caption ?? "");
     });
-    sync(layers.radii, dots.filter((dot) => dot.radius_m), () => svg("circle"), (circle, dot) => {
-      set(this.#place(circle, dot), { r: dot.radius_m * this.#view.scale });
-    });
-    sync(layers.links, dots.filter((dot) => dot.from), () => svg("path"), (path, dot) => {
-      set(path, { class: dot.classes, d: this.#line([dot.from, [dot.x, dot.y]]) });
-    });
+    sync(
+      layers.radii,
+      dots.filter((dot) => dot.radius_m),
+      () => svg("circle"),
+      (circle, dot) => {
+        set(this.#place(circle, dot), { r: dot.radius_m * this.#view.scale });
+      },
+    );
+    sync(
+      layers.links,
+      dots.filter((dot) => dot.from),
+      () => svg("path"),
+      (path, dot) => {
+        set(path, { class: dot.classes, d: this.#line([dot.from, [dot.x, dot.y]]) });
+      },
+    );
     const trail = here(shown.trail).map(({ x, y }) => [x, y]);
     layers.trail.replaceChildren(svg("path", { d: trail.length ? this.#line(trail) : "" }));
   }
@@ -99,7 +124,10 @@ export class PlanMap {
     const layers = this.#layers;
     const inside = walkable.map((ring) => `${this.#line(ring)}Z`).join("");
     const dots = points.map((point) => `${this.#line([point])}h0`).join("");
-    layers.ground.replaceChildren(svg("path", { d: inside }), svg("path", { class: "points", d: dots }));
+    layers.ground.replaceChildren(
+      svg("path", { d: inside }),
+      svg("path", { class: "points", d: dots }),
+    );
     layers.clip.replaceChildren(svg("path", { d: inside, "clip-rule": "evenodd" }));
     const d = walls.map((ends) => this.#line([ends.slice(0, 2), ends.slice(2)])).join("");
     layers.walls.replaceChildren(svg("path", { d }));
@@ -107,7 +135,12 @@ export class PlanMap {
     if (this.#coverageBounds) {
       const [x0, y0, x1, y1] = this.#coverageBounds;
       const [[x, y], { scale }] = [this.#view.at(x0, y1), this.#view];
-      set(layers.coverage.firstChild, { x, y, width: (x1 - x0) * scale, height: (y1 - y0) * scale });
+      set(layers.coverage.firstChild, {
+        x,
+        y,
+        width: (x1 - x0) * scale,
+        height: (y1 - y0) * scale,
+      });
     }
     // Dots glide between positions, but must jump with the plan.
     $("map").classList.add("jumping");
@@ -172,7 +205,8 @@ export class PlanMap {
 
   #updateAp(g, ap) {
     if (this.#dragged !== ap.id) this.#place(g, ap);
-    for (const name of ["silent", "faulty", "suspected"]) g.classList.toggle(name, Boolean(ap[name]));
+    for (const name of ["silent", "faulty", "suspected"])
+      g.classList.toggle(name, Boolean(ap[name]));
     set(g.children[2], { d: ap.silent ? CROSS : ANTENNA });
     write(g.lastChild, ap.suspected || "");
   }

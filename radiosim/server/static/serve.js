@@ -14,7 +14,11 @@ const map = new PlanMap();
 let site, revision, selected, fitting;
 
 function ago(seconds) {
-  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
+  const units = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ];
   const [size, unit] = units.find(([size]) => seconds >= size) ?? [1, "s"];
   return seconds < 2 ? "now" : `${Math.floor(seconds / size)} ${unit} ago`;
 }
@@ -77,7 +81,12 @@ function showAccessPoints(rows, model) {
   const suspects = rows.filter(isSuspect);
   const tiles = [...suspects, ...rows.filter((row) => !isSuspect(row))].slice(0, MOST_TILES);
   const believes = rows.some((row) => "probability" in row);
-  const summary = believes ? suspicion(model.matcher, suspects.map(({ ap }) => ap)) : "last heard";
+  const summary = believes
+    ? suspicion(
+        model.matcher,
+        suspects.map(({ ap }) => ap),
+      )
+    : "last heard";
   showHealth(tiles.map(tile), rows.length ? summary : "");
   const states = new Map(suspects.map(({ ap, state }) => [ap.toLowerCase(), `${state}?`]));
   return site?.access_points.map((ap) => ({ ...ap, suspected: states.get(ap.id.toLowerCase()) }));
