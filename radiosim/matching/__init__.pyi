@@ -7,6 +7,7 @@ from .contract import Matcher as Matcher
 from .contract import Memory as Memory
 from .contract import Step as Step
 from .contract import TrackingMatcher as TrackingMatcher
+from .contract import in_time_order as in_time_order
 from .contract import walk_by_walk as walk_by_walk
 from .listing import list_matchers as list_matchers
 from .model import Model as Model

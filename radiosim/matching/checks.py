@@ -14,6 +14,7 @@ from radiosim.common.errors import InputError
 from radiosim.matching.answers import NO_ANSWER, agreement
 from radiosim.matching.calls import fit
 from radiosim.matching.check_site import check_site
+from radiosim.matching.contract import in_time_order
 from radiosim.matching.fingerprints import table_digest
 from radiosim.matching.fitting import fit_stages
 from radiosim.matching.model import Model
@@ -23,6 +24,8 @@ from radiosim.matching.spec import Spec, parse_spec, stages_of
 from radiosim.traces import Estimates, Trace
 
 _SAME_M = 1e-3  # float32 sums differ this much between batch sizes
+_STEADY_M = 1.0  # half the spacing of the survey
+_MOST_GROWTH = 1.5
 _SEED = 1
 
 
@@ -92,21 +95,22 @@ class _Trial:
 
     def streaming(self) -> None:
         """A tracker that is fed one scan at a time agrees with the batch."""
-        tracker = self._model.tracker()
-        steps = [tracker.update(self.scans.take([row])) for row in range(len(self.scans))]
-        _same(self._expected, Estimates.concat(steps), "when tracked one at a time")
+        tracker, rows = self._model.tracker(), in_time_order(self.scans)
+        steps = [tracker.update(self.scans.take([row])) for row in rows]
+        _same(self._expected.take(rows), Estimates.concat(steps), "when tracked one at a time")
 
     def ap_order(self) -> None:
         """Access points are known by id, whatever their column."""
         found = self._refit(self.survey.aligned(self.survey.ap_ids[::-1])).locate(self.scans)
-        if agreement(self._expected, found, _SAME_M).mean() >= 0.9:  # ties may fall differently
-            return
-        # Random weights or features go with the column, so only their accuracy can be held to.
-        reseeded = self._refit(copied(self.survey), _SEED + 1).locate(self.scans)
-        random = not agreement(self._expected, reseeded, _SAME_M).all()
-        if not random or self._error(found) > 1.5 * max(
-            map(self._error, [self._expected, reseeded])
-        ):
+        # `fit` sorts the columns, so random draws that go with a column are harmless. A matcher
+        # that gives a column a meaning moves far, or loses accuracy.
+        steady = _apart_m(self._expected, found) <= _STEADY_M
+        allowed_m = _apart_m(self._expected, self.truth)
+        if not steady:
+            reseeded = self._refit(copied(self.survey), _SEED + 1).locate(self.scans)
+            steady = not agreement(self._expected, reseeded, _SAME_M).all()
+            allowed_m = max(allowed_m, _apart_m(reseeded, self.truth))
+        if not (steady and _apart_m(found, self.truth) <= _MOST_GROWTH * allowed_m):
             _same(self._expected, found, "when the survey's columns are reversed")
 
     def unknown_aps(self) -> None:
@@ -143,11 +147,6 @@ class _Trial:
             found = load_model(path, self.spec).locate(self.scans)
         _same(self._expected, found, "after saving and loading")
 
-    def _error(self, estimates: Estimates) -> float:
-        if estimates.x is None:
-            return float(np.mean(estimates.label != self.truth.label))
-        return float(np.nanmean(np.hypot(*(self.truth.xy - np.c_[estimates.x, estimates.y]).T)))
-
 
 _CHECKS = {name: check for name, check in vars(_Trial).items() if not name.startswith("_")}
 
@@ -179,6 +178,13 @@ def _problem(check: Callable[[_Trial], None], trial: _Trial) -> str:
         frame = [f for f in frames if Path(f.filename).parent == folder][-1]
         return f"{type(error).__name__}: {error} ({frame.filename}:{frame.lineno})"
     return ""
+
+
+def _apart_m(first: Estimates, second: Estimates | Trace) -> float:
+    """The mean distance between two sets of positions, where both have one."""
+    if first.x is None or first.y is None or second.x is None or second.y is None:
+        return np.inf
+    return float(np.nanmean(np.hypot(first.x - second.x, first.y - second.y)))
 
 
 def _same(expected: Estimates, found: Estimates, when: str) -> None:

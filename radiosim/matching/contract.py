@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radiosim.traces import Estimates, Scans, Trace
 
@@ -68,6 +69,11 @@ class Step:
     def after(self, scans: Scans, estimates: Estimates, memory: Memory | None) -> Estimates:
         """The final estimates, given the next stage's."""
         return estimates
+
+
+def in_time_order(scans: Scans) -> NDArray[np.intp]:
+    """The order in which a matcher that `pools` devices takes the rows of a batch."""
+    return np.arange(len(scans)) if scans.time_s is None else scans.time_s.argsort(kind="stable")
 
 
 def walk_by_walk(

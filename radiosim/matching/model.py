@@ -13,7 +13,7 @@ import radiosim.traces
 from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike
 from radiosim.matching.answers import NOTHING_HEARD, Finisher
-from radiosim.matching.contract import Memory
+from radiosim.matching.contract import Memory, in_time_order
 from radiosim.matching.pipeline import Pipeline, copied
 from radiosim.matching.spec import Spec
 from radiosim.traces import Estimates, Scans, Trace, match_aps
@@ -112,6 +112,7 @@ class Tracker:
         self.model = model
         self._history = history
         self._walks: dict[tuple[str, str | None], list[Memory]] = {}
+        self._shared: Memory = {}
 
     @property
     def memories(self) -> list[Memory]:
@@ -130,20 +131,31 @@ class Tracker:
             return self.model._finish(self._next(scans), heard)
         if not len(scans):
             return Estimates(reason=np.empty(0, object))
-        named = scans.sequence is not None
-        walks = scans if named else scans.replace(sequence=np.full(len(scans), "walk", object))
-        groups = [rows for rows in (*walks.walks(), walks.independent()) if len(rows)]
+        groups = self._groups(scans)
         parts = Estimates.concat([self._next(scans.take(rows)) for rows in groups])
         return self.model._finish(parts.take(np.argsort(np.concatenate(groups))), heard)
 
+    def _groups(self, scans: Scans) -> list[NDArray[np.intp]]:
+        """Rows that can go to the pipeline together, in the order that it needs them."""
+        if self.model.pipeline.pools:
+            return list(in_time_order(scans)[:, None])
+        if scans.sequence is None:
+            scans = scans.replace(sequence=np.full(len(scans), "walk", object))
+        return [rows for rows in (*scans.walks(), scans.independent()) if len(rows)]
+
     def _next(self, scans: Scans) -> Estimates:
+        pipeline = self.model.pipeline
         device = "" if scans.device is None else scans.device[0]
         sequence = None if scans.sequence is None else scans.sequence[0]
-        if sequence == "":
-            return self.model.pipeline.locate(scans)
-        if (device, sequence) not in self._walks:
-            self._walks[device, sequence] = [{} for _ in self.model.plugins]
-        return self.model.pipeline.track(scans, self._walks[device, sequence], self._history)
+        if sequence == "" and not pipeline.pools:
+            return pipeline.locate(scans)
+        if (memories := self._walks.get((device, sequence))) is None:
+            memories = [{} for _ in pipeline.plugins]
+            if pipeline.pools:
+                memories[pipeline.centre]["shared"] = self._shared
+            if sequence != "":
+                self._walks[device, sequence] = memories
+        return pipeline.track(scans, memories, self._history)
 
 
 def _without_truth(scans: Any) -> Scans:

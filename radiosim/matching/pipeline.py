@@ -31,7 +31,7 @@ class Pipeline:
         self._after = [i for i in (*right, *reversed(left)) if _has(plugins[i], "after")]
         self._steps = sorted({*self._before, *self._after})
         self.centre = centre
-        self.pools = any(getattr(plugin, "pools", False) for plugin in plugins)
+        self.pools = bool(getattr(self.matcher, "pools", False))
 
     def locate(self, scans: Scans) -> Estimates:
         """Steps see one walk at a time, and the matcher sees the whole batch."""
@@ -71,7 +71,7 @@ class Pipeline:
 
     def _replay(self, scans: Scans, memory: Memory, history: int | None) -> Estimates:
         """A matcher that has only `locate` may use a walk's history, so it is shown all of it."""
-        walk = Scans.concat([memory["walk"], scans] if memory else [scans])
+        walk = Scans.concat([memory["walk"], scans] if "walk" in memory else [scans])
         memory["walk"] = walk.take(
             slice(0 if history is None else max(len(walk) - history, 0), None)
         )

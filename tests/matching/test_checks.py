@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.ensemble import ExtraTreesRegressor
 
 import radiosim
 from radiosim import Estimates, Matcher
@@ -23,12 +24,24 @@ def failures(matcher):
     return {c.name: c.problem for c in radiosim.check_matcher(matcher) if not c.passed}
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", [*BUNDLED, "bayes(pool=true)"])
 def test_every_bundled_plugin_conforms(name):
     assert failures(name + QUICKER.get(name, "")) == {}
 
 
-@pytest.mark.parametrize("plugin", [Nearest, Smoothed, Shift])
+class FixedForest:
+    """Its random choice of features goes with the column, and not with the run's seed."""
+
+    def fit(self, survey):
+        self.forest = ExtraTreesRegressor(10, max_features=2, random_state=0)
+        self.forest.fit(survey.filled(), survey.xy)
+
+    def locate(self, scans):
+        x, y = self.forest.predict(scans.filled()).T
+        return Estimates(x=x, y=y)
+
+
+@pytest.mark.parametrize("plugin", [Nearest, Smoothed, Shift, FixedForest])
 def test_a_minimal_plugin_conforms(plugin):
     assert failures(plugin) == {}
 
@@ -68,6 +81,11 @@ class ByColumn(Nearest):
 
     def positions(self, scans):
         return self.xy[scans.filled().argmax(axis=1)]
+
+
+class FirstColumns(Nearest):
+    def positions(self, scans):
+        return (scans.filled()[:, :2] + 100) / 5
 
 
 class DividesBySpread(Nearest):
@@ -120,6 +138,7 @@ class SavesTooLittle(Nearest):
         (MixesWalks, "causality", ["streaming"]),
         (Forgetful, "streaming", []),
         (ByColumn, "ap_order", []),
+        (FirstColumns, "ap_order", []),
         (DividesBySpread, "unknown_aps", []),
         (NeedsAReading, "empty_scans", []),
         (FillsTheSurvey, "no_mutation", []),

@@ -112,6 +112,20 @@ def test_a_tracker_takes_plain_readings_as_one_walk(history, last_x):
     assert found[-1].x == [last_x]
 
 
+def test_a_tracker_gives_a_pooling_matcher_every_device_in_time_order():
+    class Counts(Nearest):
+        pools = True
+
+        def track(self, scans, memory):
+            for holder in (memory["shared"], memory):
+                holder["seen"] = holder.get("seen", 0) + len(scans)
+            return Estimates(x=[memory["shared"]["seen"]], y=[memory["seen"]])
+
+    batch = scans(*[[-40, -70]] * 5, sequence=["a", "a", "b", "", ""], time_s=[0, 4, 1, 3, 2])
+    found = radiosim.fit(corridor(), Counts).tracker().update(batch)
+    assert_array_equal([found.x, found.y], [[1, 5, 2, 4, 3], [1, 2, 1, 1, 1]])
+
+
 def test_plugins_get_neither_the_truth_nor_the_seed_nor_the_callers_arrays():
     class Nosy(Nearest):
         def fit(self, survey, floorplan):
