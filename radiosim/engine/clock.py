@@ -5,16 +5,19 @@ scans, in the order in which they were added.
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 import simpy
+from numpy.typing import NDArray
 from pydantic import Field
-from simpy.events import NORMAL, URGENT, EventPriority
+from simpy.events import NORMAL, URGENT
 
 from radiosim.common.schema import Number
 
 MAX_TIME_S = 1e8  # about three years
 TICK_S = 1e-6
+_DECIMALS = 6
 
 Seconds = Annotated[Number, Field(ge=0, le=MAX_TIME_S)]
 Period = Annotated[Number, Field(ge=0.001, le=MAX_TIME_S)]
@@ -22,18 +25,23 @@ Period = Annotated[Number, Field(ge=0.001, le=MAX_TIME_S)]
 
 def tidy(time_s: float) -> float:
     """To the nearest tick, so that three steps of 0.1 s end at the 0.3 s that a user wrote."""
-    return round(time_s, 6)
+    return round(time_s, _DECIMALS)
+
+
+def tidy_all(time_s: NDArray[np.floating]) -> NDArray[np.float64]:
+    return time_s.astype(np.float64).round(_DECIMALS)
 
 
 class At(simpy.Event):
     """Happens at an absolute time: before all else then, or after it if it has a `turn`."""
 
     def __init__(self, env: simpy.Environment, time_s: float, turn: int | None = None) -> None:
-        super().__init__(env)
-        self._ok, self._value = True, None
-        delay = time_s - env.now
+        # As in SimPy's own Timeout, the base class's constructor is spelled out for speed.
+        self.env, self.callbacks, self._ok, self._value = env, [], True, None
+        now = env.now
+        delay = time_s - now
         # SimPy adds the delay back. Where rounding makes that miss, miss on the side of the order.
-        if (miss := env.now + delay - time_s) and (miss > 0) == (turn is None):
+        if (miss := now + delay - time_s) and (miss > 0) == (turn is None):
             delay = math.nextafter(delay, delay - math.copysign(1, miss))
-        priority = URGENT if turn is None else EventPriority(NORMAL + 1 + turn)
-        env.schedule(self, priority, max(delay, 0))
+        priority: Any = URGENT if turn is None else NORMAL + 1 + turn
+        env.schedule(self, priority, delay if delay > 0 else 0)

@@ -3,19 +3,20 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radiosim.common.counter import generator, key
-from radiosim.engine.clock import tidy
+from radiosim.engine.clock import TICK_S, tidy_all
 from radiosim.engine.phones import Throttle
 from radiosim.engine.track import Track
 from radiosim.engine.walkers import StepErrors, Walkers
 
 _Floats = NDArray[np.float64]
 _STILL_M = 1e-6
+_AHEAD = 128  # scan times worked out at once
 
 
 class Device:
@@ -64,22 +65,21 @@ class Compass:
 
 def scan_times(walkers: Walkers, device: Device) -> Iterator[tuple[float, bool]]:
     """When the device scans, and whether each scan is fresh."""
-    due = (device.start_s + number * walkers.scan_interval_s for number in count())
-    if jitter_s := walkers.phone.jitter_s:
-        rng = device.random("jitter")
-        delays = (delay for _ in count() for delay in rng.uniform(0, jitter_s, 64).tolist())
-        due = (time_s + delay for time_s, delay in zip(due, delays, strict=True))
-    return throttled(map(tidy, due), walkers.phone.throttle)
+    jitter_s, throttle = walkers.phone.jitter_s, walkers.phone.throttle
+    rng = device.random("jitter")
+
+    def some_times(first: int) -> list[float]:
+        due_s = device.start_s + np.arange(first, first + _AHEAD) * walkers.scan_interval_s
+        return tidy_all(due_s + rng.uniform(0, jitter_s, _AHEAD)).tolist()
+
+    times_s = chain.from_iterable(map(some_times, count(0, _AHEAD)))
+    return _throttled(times_s, throttle) if throttle else zip(times_s, repeat(True))
 
 
-def throttled(times_s: Iterable[float], throttle: Throttle | None) -> Iterator[tuple[float, bool]]:
-    recent: deque[float] = deque(maxlen=throttle.scans if throttle else 0)
+def _throttled(times_s: Iterable[float], throttle: Throttle) -> Iterator[tuple[float, bool]]:
+    recent: deque[float] = deque(maxlen=throttle.scans)
     for time_s in times_s:
-        fresh = (
-            not throttle
-            or len(recent) < throttle.scans
-            or tidy(time_s - recent[0]) >= throttle.per_s
-        )
+        fresh = len(recent) < throttle.scans or time_s - recent[0] > throttle.per_s - TICK_S / 2
         if fresh:
             recent.append(time_s)
         yield time_s, fresh

@@ -17,7 +17,7 @@ from simpy.events import ProcessGenerator
 from radiosim.common.counter import generator, key
 from radiosim.common.errors import InputError, choices
 from radiosim.engine.batch import Batch
-from radiosim.engine.clock import At, tidy
+from radiosim.engine.clock import TICK_S, At, tidy
 from radiosim.engine.events import Event
 from radiosim.engine.faults.base import Fault, Injection, Stage, ends_before_start
 from radiosim.engine.faults.kinds import MAX_FAULTS
@@ -79,7 +79,7 @@ class Injector:
         for ap in ("",) if injection.aps is None else injection.aps:
             windows = self._windows_of(injection, ap)
             first = next(windows, None)
-            if first and first.start_s <= tidy(self._env.now):
+            if first and first.start_s <= tidy(self._env.now + TICK_S):
                 self._open(first)  # at once, so that it shows before the clock moves
             elif first:
                 windows = chain([first], windows)

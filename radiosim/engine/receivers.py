@@ -45,11 +45,7 @@ class Receivers:
         """Take the body's loss: none from ahead, all from behind. `facing` is compass radians."""
         loss_db = self._phones[batch.device, _BODY]
         if loss_db.any():
-            east, north = (batch.source[..., axis] - batch.place[:, axis, None] for axis in (0, 1))
-            ahead = np.sin(facing)[:, None] * east + np.cos(facing)[:, None] * north
-            cosine = ahead / np.maximum(np.sqrt(east * east + north * north), 1e-9)
-            shaded = (loss_db[:, None] * (1 - cosine) / 2).astype(np.float32)
-            batch.rssi_dbm -= np.where(loss_db[:, None] > 0, shaded, 0)
+            _shade(batch.rssi_dbm, batch.place, batch.source, facing.copy(), loss_db)
 
     def hear(self, batch: Batch) -> None:
         """Add noise, apply the phone's gain and slope, round, and drop what is not heard."""
@@ -76,6 +72,19 @@ class Receivers:
         grown = np.tile([0.0, -np.inf], (len(self._phones), aps, 1))
         grown[: state.shape[0], : state.shape[1]] = state
         return grown
+
+
+@kernel
+def _shade(
+    rssi_dbm: _Readings, place: _Floats, source: _Floats, facing: _Floats, loss_db: _Floats
+) -> None:
+    for row in range(len(place)):
+        if loss_db[row] > 0:
+            sin, cos = math.sin(facing[row]), math.cos(facing[row])
+            for ap in range(rssi_dbm.shape[1]):
+                east, north = source[row, ap, 0] - place[row, 0], source[row, ap, 1] - place[row, 1]
+                ahead = (sin * east + cos * north) / max(math.sqrt(east**2 + north**2), 1e-9)
+                rssi_dbm[row, ap] -= loss_db[row] * (1 - ahead) / 2
 
 
 @kernel

@@ -37,7 +37,7 @@ class Recorder:
         self._receivers = Receivers(plan.radio)
         self._names = np.empty((0, 2), object)
         self._keys = np.empty(0, np.uint64)
-        self._due: list[tuple[float, int, int, int, bool]] = []
+        self._due: list[float] = []  # the arguments of `scan`, one call after another
         self._readings = 0
 
     def add(self, devices: Sequence[Device], phone: Phone) -> None:
@@ -51,7 +51,7 @@ class Recorder:
 
     def scan(self, time_s: float, first: int, count: int, number: int, fresh: bool) -> None:
         """`count` devices from index `first` make their scan `number`."""
-        self._due.append((time_s, first, count, number, fresh))
+        self._due += time_s, first, count, number, fresh
         self.last_scan_s = time_s
         self._readings += count * (len(self.roster.keys) + 8)
         if self.eager or self._readings >= BATCH_READINGS:
@@ -64,8 +64,8 @@ class Recorder:
             for sink in list(self.sinks):
                 sink(trace)
 
-    def evaluate(self, due: Sequence[tuple[float, int, int, int, bool]]) -> Trace:
-        ticks = np.array(due, np.float64).reshape(-1, 5)
+    def evaluate(self, due: Sequence[float]) -> Trace:
+        ticks = np.fromiter(due, np.float64, len(due)).reshape(-1, 5)
         counts = ticks[:, 2].astype(np.intp)
         time_s, first, _, number, fresh = np.repeat(ticks, counts, axis=0).T.copy()
         within = np.arange(len(time_s)) - np.repeat(counts.cumsum() - counts, counts)

@@ -128,7 +128,7 @@ class Simulation:
 
     def events(self) -> tuple[Event, ...]:
         """What has failed so far, and when."""
-        return self._injector.events(self.now)
+        return self._injector.events(self._open_s())
 
     def flush(self) -> None:
         """Evaluate the scans that are waiting for a batch to fill."""

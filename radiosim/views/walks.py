@@ -30,7 +30,8 @@ def walks_figure(plan: Floorplan, trace: Trace) -> Figure:
     lines = {}
     for ax, number in zip(axes, plan.floors, strict=True):
         shown = np.where((floor == number)[:, None], xy, np.nan)
-        ax.scatter(*np.unique(shown[trace.independent()], axis=0).T, s=4, c="#7f9cb5", lw=0)
+        x, y = np.unique(shown[trace.independent()], axis=0).T
+        ax.scatter(x, y, s=4, c="#7f9cb5", lw=0)
         for rows, colour in zip(walks[:MOST_WALKS], cycle(_COLOURS), strict=False):
             (line,) = ax.plot(*shown[rows].T, ".-", color=colour, lw=0.9, ms=2.5, alpha=0.75)
             ax.plot(*shown[rows[0]], "o", mec=colour, mfc="white", mew=1.5, zorder=4)

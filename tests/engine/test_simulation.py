@@ -157,6 +157,8 @@ def test_a_process_reacts_to_the_estimates_of_an_attached_matcher():
             seen.append((sim.now, scan.time_s[0], estimate.x[0]))
             if sim.now == 5:
                 sim.inject(faults.Outage("a"))
+                assert not sim.access_points()["a"].on_air
+                assert sim.events()[0].start_s == 5.000001
 
     def count():
         assert len((yield attached.next())) == len((yield attached.next())) == 4

@@ -1,6 +1,6 @@
 """Faults that make signals stronger or weaker."""
 
-from itertools import pairwise
+import math
 from typing import Annotated, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from radiosim.common.errors import InputError
+from radiosim.common.kernels import kernel
 from radiosim.common.schema import Number
 from radiosim.engine.batch import Batch
 from radiosim.engine.clock import Period
@@ -80,13 +81,12 @@ class Obstacle(_InTheWay):
                     f"there is no door within {_DOOR_REACH_M:g} m of {list(self.door)}"
                 )
             ends = tuple(doors[away_m.argmin()])
-        injection.memory |= {"floor": floor, "ends": np.reshape(ends, (2, 2))}
+        injection.memory |= {"floor": floor, "ends": np.array([ends], np.float64)}
         return {}
 
     def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
-        links, start, span = _links(batch, active, injection.memory["floor"])
-        crossed = _crossing(start, span, *injection.memory["ends"])
-        batch.rssi_dbm[links] -= np.where((crossed >= 0) & (crossed <= 1), self.loss_db, 0)
+        floor, edges = injection.memory["floor"], injection.memory["ends"]
+        _weaken(batch.rssi_dbm, active, batch.place, batch.source, floor, edges, self.loss_db, 0.0)
 
 
 class Crowd(_InTheWay):
@@ -101,37 +101,43 @@ class Crowd(_InTheWay):
     def prepare(self, injection: Injection) -> Units:
         for floor, shape in self.region.shapes(injection.plan).items():
             rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(shape)))
-            for number in injection.plan.floors if floor is None else [floor]:
-                injection.memory[number] = [shapely.get_coordinates(ring) for ring in rings]
+            corners = [shapely.get_coordinates(ring) for ring in rings]
+            edges = np.vstack([np.hstack([xy[:-1], xy[1:]]) for xy in corners])
+            injection.memory |= dict.fromkeys(
+                injection.plan.floors if floor is None else [floor], edges
+            )
         return {}
 
     def apply(self, batch: Batch, active: Mask, injection: Injection) -> None:
-        for floor, rings in injection.memory.items():
-            links, start, span = _links(batch, active, floor)
-            inside = np.zeros(span.shape[1])
-            for ring in rings:
-                for a, b in pairwise(ring):
+        links = (batch.rssi_dbm, active, batch.place, batch.source)
+        for floor, edges in injection.memory.items():
+            _weaken(*links, floor, edges, 0.0, self.loss_db_per_m)
+
+
+@kernel
+def _weaken(
+    rssi_dbm: NDArray[np.float32],
+    active: Mask,
+    place: _Floats,
+    source: _Floats,
+    floor: int,
+    edges: _Floats,
+    db_per_edge: float,
+    db_per_m: float,
+) -> None:
+    """Charge each link on a floor for the `edges` (n, 4) it crosses, and its length left of them."""
+    for row, ap in np.ndindex(rssi_dbm.shape):
+        if active[row, ap] and place[row, 2] == floor and source[row, ap, 2] == floor:
+            x, y = place[row, 0], place[row, 1]
+            dx, dy = source[row, ap, 0] - x, source[row, ap, 1] - y
+            crossed, inside = 0, 0.0
+            for k in range(len(edges)):
+                ax, ay, bx, by = edges[k, 0] - x, edges[k, 1] - y, edges[k, 2] - x, edges[k, 3] - y
+                a_side, b_side = dx * ay - dy * ax, dx * by - dy * bx
+                if (a_side > 0) != (b_side > 0):
+                    along = (ax * by - ay * bx) / (b_side - a_side)
+                    crossed += 0 <= along <= 1
                     # The line is inside from each edge where it enters to the one where it leaves.
-                    leaves = np.sign(span[0] * (b[1] - a[1]) - span[1] * (b[0] - a[0]))
-                    inside += leaves * np.nan_to_num(np.clip(_crossing(start, span, a, b), 0, 1))
-            batch.rssi_dbm[links] -= self.loss_db_per_m * inside * np.hypot(*span)
-
-
-def _links(batch: Batch, active: Mask, floor: int) -> tuple[Mask, _Floats, _Floats]:
-    """The active links with both ends on a floor; their starts and spans, (2, links)."""
-    links = active & (batch.place[:, 2:] == floor) & (batch.source[..., 2] == floor)
-    rows = np.nonzero(links)[0]
-    start = np.array([batch.place[rows, 0], batch.place[rows, 1]])
-    return (
-        links,
-        start,
-        np.array([batch.source[..., 0][links], batch.source[..., 1][links]]) - start,
-    )
-
-
-def _crossing(start: _Floats, span: _Floats, a: _Floats, b: _Floats) -> _Floats:
-    """Where each link's line crosses a to b, in lengths of the link; NaN if it does not."""
-    (ax, ay), (bx, by) = a[:, None] - start, b[:, None] - start
-    a_side, b_side = span[0] * ay - span[1] * ax, span[0] * by - span[1] * bx
-    crosses = (a_side > 0) != (b_side > 0)
-    return (ax * by - ay * bx) / np.where(crosses, b_side - a_side, np.nan)
+                    inside += math.copysign(min(max(along, 0.0), 1.0), b_side - a_side)
+            inside_m = inside * math.sqrt(dx * dx + dy * dy)
+            rssi_dbm[row, ap] -= db_per_edge * crossed + db_per_m * inside_m
