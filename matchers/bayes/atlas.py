@@ -1,6 +1,6 @@
 """`Atlas`: all that `fit` learns about a site."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -84,7 +84,9 @@ def chart(survey: Trace, floorplan: "Floorplan | None") -> tuple[Atlas, Workings
     if placed:
         gap = gap_m(places.at)
         grid = lay_grid(places, gap, plan)
-        mapper = Mapper(places, grid.at, gap, plan)
+        both = np.vstack([places.at, grid.at])
+        both = np.column_stack([both, _label_cells(survey, at, both, first, plan)[1]])
+        mapper = Mapper(replace(places, at=both[: len(first)]), both[len(first) :], gap, plan)
         patches, twins, workings = (
             mapper.patches,
             mapper.twins,
@@ -99,7 +101,12 @@ def chart(survey: Trace, floorplan: "Floorplan | None") -> tuple[Atlas, Workings
         plausible = (
             spots.near_pairs(places.at, gap) if placed else spots.same_label_pairs(label[first])
         )
-        moves = spots.learn_moves(seen, plausible, len(first))
+        moves = spots.learn_moves(
+            seen,
+            plausible,
+            len(first),
+            spots.lingering_share(survey, rssi_dbm - places.mean_dbm[place], place),
+        )
         # Walks that keep coming back to the same few points show where devices will be.
         revisited = np.count_nonzero(seen[0] != seen[1]) > 3 * len(first)
         share = (_ON_A_WALKED_SPOT if revisited else _ON_A_SPOT) if placed else 1.0

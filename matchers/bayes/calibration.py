@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Floats
 from .kriging import Predictions
 
-_MOST_LINKS = 40_000
+_MOST_LINKS = 100_000
 # Where a survey is too small to say more: the share heard nearby, and the level as predicted.
 _USUAL_HEARD = np.array([0, 0.4, 0.6, 0, 0, 0, 0, 0])
 _USUAL_SPREAD = np.array([np.log(4), 0, 0, 0, 0, 0, 0, 1])

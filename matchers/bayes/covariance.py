@@ -9,13 +9,22 @@ from .places import Places
 
 _SHARED_VARIANCE = 4.0  # of an access point's level everywhere, about its prior
 _PATCHES, _PATCH_PLACES = 60, 40
-_FLOOR_M = 6.0
+APART = np.array([1, 1, 6.0, 0])  # in choosing neighbours, a floor counts as this many metres
+
+
+class Separations(NamedTuple):
+    """Between pairs of points: `walls` is 1 where they are in different rooms."""
+
+    metres: Floats
+    floors: Floats
+    walls: Floats
 
 
 class Covariance(NamedTuple):
     """A smooth term for path loss, a rough one for shadowing, and fading at each place alone.
 
-    Each term loses a factor exp(-`per_floor`) for each floor between two places.
+    Each term loses a factor exp(-`per_floor`) for each floor between two places, and
+    exp(-`per_wall`) if their labels differ, since that often means a wall.
     """
 
     smooth_db: float = 8.0
@@ -25,16 +34,21 @@ class Covariance(NamedTuple):
     rough_m: float = 4.0
     rough_per_floor: float = 1.6
     fading_db: float = 2.0
+    smooth_per_wall: float = 0.05
+    rough_per_wall: float = 0.4
 
-    def terms(self, apart_m: Floats, floors: Floats) -> tuple[Floats, Floats, Floats]:
+    def terms(self, apart: Separations) -> tuple[Floats, Floats, Floats]:
         """The smooth and rough terms, and the distance in the smooth term's own units."""
-        scaled = apart_m * (3**0.5 / self.smooth_m)
-        smooth = self.smooth_db**2 * (1 + scaled) * _decay(scaled + floors * self.smooth_per_floor)
-        rough = self.rough_db**2 * _decay(apart_m / self.rough_m + floors * self.rough_per_floor)
+        metres, floors, walls = apart
+        scaled = metres * (3**0.5 / self.smooth_m)
+        lost = floors * self.smooth_per_floor + walls * self.smooth_per_wall
+        smooth = self.smooth_db**2 * (1 + scaled) * _decay(scaled + lost)
+        lost = floors * self.rough_per_floor + walls * self.rough_per_wall
+        rough = self.rough_db**2 * _decay(metres / self.rough_m + lost)
         return smooth, rough, scaled
 
-    def between(self, apart_m: Floats, floors: Floats) -> Floats:
-        smooth, rough, _ = self.terms(apart_m, floors)
+    def between(self, apart: Separations) -> Floats:
+        smooth, rough, _ = self.terms(apart)
         return smooth + rough + _SHARED_VARIANCE
 
     def of_mean(self, noise_variance: float, readings: Floats) -> Floats:
@@ -46,11 +60,11 @@ def _decay(exponent: Floats) -> Floats:
     return np.exp(-np.minimum(exponent, 25))  # far smaller numbers make float32 products slow
 
 
-def separations(one: Floats, other: Floats) -> tuple[Floats, Floats]:
-    """Metres in the plane, and floors, between points (n, 3) and (m, 3); both (n, m)."""
+def separations(one: Floats, other: Floats) -> Separations:
+    """Each (n, m), between n and m points that are x, y, storey and room."""
     a, b = ((points - one[0]).astype(np.float32) for points in (one, other))
-    east, north, up = (np.subtract.outer(a[:, axis], b[:, axis]) for axis in range(3))
-    return np.sqrt(east * east + north * north), np.abs(up)
+    east, north, up, rooms = (np.subtract.outer(a[:, axis], b[:, axis]) for axis in range(4))
+    return Separations(np.sqrt(east * east + north * north), np.abs(up), np.abs(np.sign(rooms)))
 
 
 def learn_covariance(places: Places, excess_db: Floats) -> Covariance:
@@ -59,7 +73,7 @@ def learn_covariance(places: Places, excess_db: Floats) -> Covariance:
 
     if not places.heard.any():
         return Covariance()
-    apart_m, floors, values, readings = _patches(places, excess_db)
+    apart, values, readings = _patches(places, excess_db)
     used = readings > 0
     pairs, diagonal = used[:, :, None] & used[:, None], np.arange(_PATCH_PLACES)
     usual, noise_variance = np.log(Covariance()), places.noise_variance
@@ -68,7 +82,7 @@ def learn_covariance(places: Places, excess_db: Floats) -> Covariance:
 
     def cost(logs: Floats) -> tuple[float, Floats]:
         trial = Covariance(*np.exp(logs).tolist())
-        smooth, rough, scaled = trial.terms(apart_m, floors)
+        smooth, rough, scaled = trial.terms(apart)
         matrix = (smooth + rough + _SHARED_VARIANCE) * pairs
         own = trial.of_mean(noise_variance, np.maximum(readings, 1))
         matrix[:, diagonal, diagonal] += np.where(used, own, 1)
@@ -79,11 +93,13 @@ def learn_covariance(places: Places, excess_db: Floats) -> Covariance:
         gradient = [
             2 * smooth.sum(),
             (smooth * scaled**2 / (1 + scaled)).sum(),
-            -trial.smooth_per_floor * (smooth * floors).sum(),
+            -trial.smooth_per_floor * (smooth * apart.floors).sum(),
             2 * rough.sum(),
-            (rough * apart_m).sum() / trial.rough_m,
-            -trial.rough_per_floor * (rough * floors).sum(),
+            (rough * apart.metres).sum() / trial.rough_m,
+            -trial.rough_per_floor * (rough * apart.floors).sum(),
             2 * trial.fading_db**2 * slope[:, diagonal, diagonal].sum(),
+            -trial.smooth_per_wall * (smooth * apart.walls).sum(),
+            -trial.rough_per_wall * (rough * apart.walls).sum(),
         ]
         misfit = ((solved * values).sum() + np.linalg.slogdet(matrix)[1].sum()) / 2
         away = logs - usual
@@ -94,17 +110,17 @@ def learn_covariance(places: Places, excess_db: Floats) -> Covariance:
     return Covariance(*np.exp(found.x).tolist())
 
 
-def _patches(places: Places, excess_db: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _patches(places: Places, excess_db: Floats) -> tuple[Separations, Floats, Floats]:
     """Groups of places that heard one access point, mostly near each other, padded with zeros."""
     random = np.random.default_rng(0)
-    apart_m, floors = np.zeros((2, _PATCHES, _PATCH_PLACES, _PATCH_PLACES))
+    apart = np.zeros((3, _PATCHES, _PATCH_PLACES, _PATCH_PLACES))
     values, readings = np.zeros((2, _PATCHES, _PATCH_PLACES))
     for patch, (centre, ap) in enumerate(random.choice(np.argwhere(places.heard), _PATCHES)):
         rows = np.flatnonzero(places.heard[:, ap])
-        away_m = np.linalg.norm((places.at[rows] - places.at[centre]) * [1, 1, _FLOOR_M], axis=1)
+        away_m = np.linalg.norm((places.at[rows] - places.at[centre]) * APART, axis=1)
         rows = rows[np.argsort(away_m * random.random(len(rows)), kind="stable")[:_PATCH_PLACES]]
         size = len(rows)
         at = places.at[rows]
-        apart_m[patch, :size, :size], floors[patch, :size, :size] = separations(at, at)
+        apart[:, patch, :size, :size] = separations(at, at)
         values[patch, :size], readings[patch, :size] = excess_db[rows, ap], places.heard[rows, ap]
-    return apart_m, floors, values, readings
+    return Separations(*apart), values, readings

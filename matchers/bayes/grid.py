@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats, Ints
-from .places import Places
+from .places import STOREYS_APART, Places
 from .plans import Plan
 
 BLOCK = 64  # neighbouring cells, stored and scored together
 FEWEST_CELLS = 4096  # a lattice is coarsened to this many, or to two cells for each place
 MOVES = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]])
+_EDGE, _FADE = 0.45, 0.25  # in gaps: the prior fades where the places around are off to one side
 _FINEST = 4  # cells to a gap between places
 _UNSURVEYED = 0.2  # the prior of a plan's walkable cell that is far from every place
 
@@ -45,14 +46,14 @@ def lay_grid(places: Places, gap_m: float, plan: Plan | None) -> Grid:
     if plan:
         nodes = np.unique(np.vstack([nodes, plan.nodes(origin, spacing_m)]), axis=0)
     at = origin + nodes * step
-    apart = [1, 1, 1e9]
-    distances_m = KDTree(places.at * apart).query(at * apart, k=8)[0]
-    prior = np.minimum(np.exp(-2 * (distances_m / max(gap_m, spacing_m)) ** 2).sum(axis=1), 1)
+    prior = _amid(places.at, at, max(gap_m, spacing_m))
     if plan:
         walkable = plan.contains(at)
         # The surveyor stood there, whatever the plan says.
         stood = places.at[~plan.contains(places.at)]
-        beside = KDTree(stood * apart).query(at * apart)[0] < max(gap_m / 2, spacing_m)
+        beside = KDTree(stood * STOREYS_APART).query(at * STOREYS_APART)[0] < max(
+            gap_m / 2, spacing_m
+        )
         prior = np.where(walkable, np.maximum(prior, _UNSURVEYED), prior * beside)
     kept = np.flatnonzero(prior > 0)
     kept = kept[_compact_order(at[kept])]
@@ -60,6 +61,18 @@ def lay_grid(places: Places, gap_m: float, plan: Plan | None) -> Grid:
     if plan:
         plan.restrict(at[kept], links, spacing_m)
     return Grid(at[kept], prior[kept], links, float(spacing_m))
+
+
+def _amid(places: Floats, at: Floats, gap_m: float) -> Floats:
+    """1 where there are places nearby on all sides, and less beyond the survey's edge."""
+    from scipy.spatial import KDTree
+
+    distances_m, near = KDTree(places * STOREYS_APART).query(at * STOREYS_APART, k=8)
+    closeness = np.exp(-((distances_m / gap_m) ** 2))
+    towards = places[near % len(places), :2] - at[:, None, :2]
+    pull = (closeness[..., None] * towards).sum(axis=1) / (closeness.sum(axis=1)[:, None] + 1e-300)
+    outside = np.maximum(np.hypot(*pull.T) / gap_m - _EDGE, 0) / _FADE
+    return np.minimum((closeness**2).sum(axis=1), 1) * np.exp(-(outside**2))
 
 
 def _around(at: Floats, reach_m: float, spacing_m: float) -> Floats:

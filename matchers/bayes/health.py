@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, fast_kernel
+from .arrays import Floats, Ints, fast_kernel
 from .likelihood import PRESENT, SHIFT, STRAY, TRUSTED, WILD_PER_DB, stray_density, student
 from .radio_map import CHANCE, MEAN, SHARPNESS
 from .summary import STOREY, X, Y
@@ -18,32 +18,43 @@ from .summary import STOREY, X, Y
 HEALTHY, SILENT, MOVED, STUCK, SHIFTED = range(5)
 SHIFTS_DB = (-20.0, -10.0, 10.0, 20.0)
 NAMES = ("healthy", "silent", "moved", "stuck", *["shifted"] * len(SHIFTS_DB))
-LAST_DBM, EXCESS_DB, EXCESS_WEIGHT, SEEN = range(4)  # the rows of `Belief.notes`
+LAST_DBM, EXCESS_DB, EXCESS_WEIGHT, SEEN, LATELY = range(5)  # the rows of `Health.notes`
+_FLOORS = np.array([0.75, 0.75, 1.25, 1.25, 1.25, 1, 1, 1.25], np.float32)
 _SAME_VIEW_M = 3.0  # scans this near each other share the map's errors
 _EXCESS_SCANS = 30.0
 
 
-class Belief(NamedTuple):
-    """`odds` and `since` (when a state was last ruled out) are (aps, states), `floors` (states,).
-
-    `assumed` (3, aps) is what locating uses. `recent` (scans, 3) holds the latest answers.
-    """
-
+class _Belief(NamedTuple):
     odds: Floats
-    since: Floats
+    since: Ints
     floors: Floats
     assumed: Floats
     notes: Floats
     recent: Floats
 
-    @classmethod
-    def fresh(cls, aps: int, doubt: float, remembered: int) -> "Belief":
-        """`doubt` is the evidence, in nats, that it takes to believe in a fault."""
-        floors = -doubt * np.array([0.75, 0.75, 1.25, 1.25, 1.25, 1, 1, 1.25], np.float32)
-        odds = np.tile(floors, (aps, 1))
-        odds[:, HEALTHY] = 0
-        since, recent = np.zeros(odds.shape, np.int32), np.full((remembered, 3), 1e9, np.float32)
-        return cls(odds, since, floors, all_healthy(aps), np.zeros((4, aps), np.float32), recent)
+
+class Health:
+    """`odds` and `since` (the scan after a state was last ruled out) are (aps, states).
+
+    `assumed` (3, aps) is what locating uses. `doubt` is the evidence, in nats, that it takes to
+    believe in a fault. A scan counts for less if it is near one of the last `remembered`.
+    """
+
+    def __init__(self, aps: int, weak_dbm: float, doubt: float = 8.0, remembered: int = 32) -> None:
+        floors = -doubt * _FLOORS
+        self.odds = np.tile(floors, (aps, 1))
+        self.odds[:, HEALTHY] = 0
+        self.since = np.zeros(self.odds.shape, np.int32)
+        self.assumed, self.notes = all_healthy(aps), np.zeros((5, aps), np.float32)
+        self.scans = 0
+        recent = np.full((3, remembered), 1e6, np.float32)
+        self._belief = _Belief(self.odds, self.since, floors, self.assumed, self.notes, recent)
+        self._weak_dbm = weak_dbm
+
+    def take_in(self, rssi_dbm: Floats, expected: Floats, offset_db: float, answer: Floats) -> None:
+        """Take in a scan that was located at `answer`, and should have heard `expected`."""
+        _revise(self._belief, rssi_dbm, expected, offset_db, self._weak_dbm, answer, self.scans)
+        self.scans += 1
 
 
 def all_healthy(aps: int) -> Floats:
@@ -53,37 +64,8 @@ def all_healthy(aps: int) -> Floats:
 
 
 @fast_kernel
-def common_offset(
-    rssi_dbm: Floats,
-    expected: Floats,
-    assumed: Floats,
-    weights: Floats,
-    offset_db: float,
-    variance: float,
-) -> tuple[float, float, float]:
-    """Of a scan's readings above `expected` and `offset_db`: their weighted sum, and its weight.
-
-    Also the share of the readings that no offset of about that `variance` explains.
-    """
-    pull = firmness = centre = misfit = total = 0.0
-    for _ in range(3):
-        pull = firmness = misfit = total = 0.0
-        for ap in range(len(rssi_dbm)):
-            if weights[0, ap] > 0:
-                excess = rssi_dbm[ap] - assumed[SHIFT, ap] - offset_db - expected[MEAN, ap]
-                squared = ((excess - centre) * expected[SHARPNESS, ap]) ** 2
-                within = min(20 * expected[CHANCE, ap], 1.0)
-                share = weights[0, ap] * within * expected[SHARPNESS, ap] ** 2 / (1 + squared / 5)
-                pull, firmness = pull + share * excess, firmness + share
-                misfit += weights[0, ap] * (1 - within / (1 + (squared / 9) ** 2))
-                total += weights[0, ap]
-        centre = pull / (firmness + 1 / variance)
-    return pull, firmness, misfit / (total + 1)
-
-
-@fast_kernel
-def revise(
-    belief: Belief,
+def _revise(
+    belief: _Belief,
     rssi_dbm: Floats,
     expected: Floats,
     offset_db: float,
@@ -91,13 +73,12 @@ def revise(
     answer: Floats,
     number: int,
 ) -> None:
-    """Take in scan `number`, which was located at `answer` and should have heard `expected`."""
     odds, notes, recent, familiar = belief.odds, belief.notes, belief.recent, 1.0
-    for i in range(len(recent)):
-        apart = (recent[i, 0] - answer[X]) ** 2 + (recent[i, 1] - answer[Y]) ** 2
-        familiar += (recent[i, 2] == answer[STOREY]) / (1 + apart / _SAME_VIEW_M**2) ** 2
-    row = number % len(recent)
-    recent[row, 0], recent[row, 1], recent[row, 2] = answer[X], answer[Y], answer[STOREY]
+    for i in range(recent.shape[1]):
+        apart = (recent[0, i] - answer[X]) ** 2 + (recent[1, i] - answer[Y]) ** 2
+        familiar += (recent[2, i] == answer[STOREY]) / (1 + apart / _SAME_VIEW_M**2) ** 2
+    row = number % recent.shape[1]
+    recent[0, row], recent[1, row], recent[2, row] = answer[X], answer[Y], answer[STOREY]
     novelty, fits = 1 / familiar, np.empty(len(NAMES))
     for ap in range(len(rssi_dbm)):
         dbm, chance = rssi_dbm[ap] - offset_db, 0.95 * expected[CHANCE, ap]
@@ -106,9 +87,11 @@ def revise(
             expected[SHARPNESS, ap],
             not math.isnan(dbm),
         )
+        notes[LATELY, ap] = 0.85 * notes[LATELY, ap] + 1e-9
         if not heard and chance < 0.05:
             continue
         notes[SEEN, ap] += 1.0 if heard else chance
+        notes[LATELY, ap] += chance
         lost, elsewhere = STRAY * stray_density(dbm, weak_dbm), 0.1 + 0.5 * chance
         audible = _audible(mean_dbm - weak_dbm)
         for state in range(SHIFTED - 1, len(NAMES)):

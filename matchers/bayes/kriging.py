@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats, Ints
-from .covariance import Covariance, separations
+from .covariance import APART, Covariance, separations
 from .grid import BLOCK, halve
 from .places import Places
 
 _OWN_PLACES, _NEAR_PLACES, _TILE_CELLS = 192, 384, 2048
-_APART = np.array([1, 1, 6.0])  # a floor counts as this many metres in choosing neighbours
 _SHARE_NOISE = 5.0  # smooths the share heard more than the level, in the covariance's dB squared
 
 
@@ -40,7 +39,7 @@ class Predictions(NamedTuple):
 def tiles(places: Places, cells: Floats) -> Iterator[Tile]:
     from scipy.spatial import KDTree
 
-    at, cells = places.at * _APART, cells * _APART
+    at, cells = places.at * APART, cells * APART
     home = KDTree(cells).query(at)[1]
     everywhere = KDTree(at)
     pending = [(0, len(cells))]
@@ -74,9 +73,11 @@ class Kriging(NamedTuple):
         """
         apart = separations(near.at, np.vstack([near.at, cells]))
         wanted = np.r_[:own, len(near.at) : len(prior_dbm)]
-        level = self.level.between(*apart)
-        coverage = level if self.coverage == self.level else self.coverage.between(*apart)
-        weights = 1 + (apart[0] / (1.5 * self.gap_m)) ** 2 + (3 * np.minimum(apart[1], 9)) ** 2
+        level = self.level.between(apart)
+        coverage = level if self.coverage == self.level else self.coverage.between(apart)
+        weights = (
+            1 + (apart.metres / (1.5 * self.gap_m)) ** 2 + (3 * np.minimum(apart.floors, 9)) ** 2
+        )
         weights = near.scans[:, None] ** 0.25 / weights[:, wanted] ** 3
         weights[np.arange(own), np.arange(own)] = 0
         around = (weights / (weights.sum(axis=0) + 1e-20)).T @ near.share

@@ -23,10 +23,11 @@ NEGLIGIBLE = 30.0  # nats below the best cell
 class Weighing(NamedTuple):
     """`temper` discounts a usual scan's evidence, and `heard` that of what is heard at all.
 
-    A scan's offset is about `offset_db`, with the smaller variance or sometimes the larger.
+    `news` discounts it further in a walk. A scan's offset is about `offset_db`, with the smaller variance or sometimes the larger.
     """
 
     temper: float
+    news: float
     heard: float
     offset_db: float
     small_variance: float
@@ -89,7 +90,9 @@ def score(
             doubted[doubts] = ap
             doubts += 1
     # The errors of many readings are far from independent.
-    temper = f32(min(weighing.temper * math.sqrt(USUAL_READINGS / max(levels, 1.0)), 1.0))
+    temper = f32(
+        weighing.news * min(weighing.temper * math.sqrt(USUAL_READINGS / max(levels, 1.0)), 1.0)
+    )
     small, large = f32(weighing.small_variance), f32(weighing.large_variance)
     work = np.empty((4, BLOCK), np.float32)
     pull, firmness, offset, total = work[0], work[1], work[2], work[3]

@@ -15,8 +15,6 @@ from .places import Places
 from .plans import Plan, expected_dbm
 from .radio_map import Patch, Twins, find_twins
 
-_NEAR_HEARD = 0.0025  # links with a lower share around them would swamp the calibration
-
 
 class _Piece(NamedTuple):
     """Predictions for the `aps` in reach of a tile, at its own places and then its cells."""
@@ -108,9 +106,8 @@ def _calibration(places: Places, pieces: list[_Piece], kriging: Kriging) -> Cali
     share, columns = places.share, []
     for tile, aps, raw in pieces:
         links = np.ix_(tile.near[: tile.own], aps)
-        chosen = (raw.around[: tile.own] > _NEAR_HEARD) | (places.heard[links] > 0)
         measured = share[links], places.mean_dbm[links], places.heard[links]
-        columns.append([each[: tile.own][chosen] for each in (*raw, *measured)])
+        columns.append([each[: tile.own].ravel() for each in (*raw, *measured)])
     *predicted, shares, mean_dbm, heard = map(np.concatenate, zip(*columns, strict=True))
     averaged_out = kriging.noise_variance * (1 - 1 / np.maximum(heard, 1))
     return calibrate(Predictions(*predicted), shares, mean_dbm, averaged_out, kriging.weak_dbm)

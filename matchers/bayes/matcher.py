@@ -1,43 +1,64 @@
 """`Bayes`: the plugin."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
+from pydantic import Field
 
 from radiosim import Estimates, Memory, Scans, Trace, TrackingMatcher
 from radiosim.common.kernels import over_rows
 
-from .arrays import Floats
+from .arrays import Floats, Ints
 from .atlas import chart
-from .health import NAMES, SEEN, EXCESS_DB, HEALTHY, Belief
-from .locator import K, Health, Locator, Walk
-from .summary import LABEL, MISFIT, RADIUS, STOREY, X, Y
+from .health import Health
+from .locator import Locator
+from .summary import ANSWER, LABEL, MISFIT, RADIUS, STOREY, X, Y
 from .tuning import tune
+from .verdicts import History, Row, pooled
+from .walk import Walk
 
 if TYPE_CHECKING:
     from radiosim.site import Floorplan
 
 OUTSIDE = "the scan fits nowhere in the surveyed area"
+H = dict(doubt=16.0, remembered=256)
 
 
 class Bayes(TrackingMatcher):
-    """Infers where a device is, and which access points are broken. Needs no tuning."""
+    """Infers where a device is, and which access points are broken. Needs no tuning.
 
-    def __init__(self, top_speed_mps: float = 2.0) -> None:
+    With `pool`, what any device has learned of the access points serves all later scans.
+    """
+
+    fit_imports = ("scipy.linalg", "scipy.optimize", "scipy.sparse.linalg", "scipy.spatial")
+
+    def __init__(
+        self, top_speed_mps: Annotated[float, Field(gt=0, le=50)] = 2.0, pool: bool = False
+    ) -> None:
         self.top_speed_mps = top_speed_mps
+        self.pool = pool
+
+    @property
+    def pools(self) -> bool:
+        return self.pool
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
-        # In the order of their ids, so that rounding does not depend on the order of columns.
-        self.order = np.argsort(survey.ap_ids)
-        self.ap_ids = tuple(survey.ap_ids[column] for column in self.order)
-        survey = survey.replace(ap_ids=self.ap_ids, rssi_dbm=survey.rssi_dbm.take(self.order, 1))
+        self.ap_ids = survey.ap_ids
         self.atlas, workings = chart(survey.take(survey.heard_any()), floorplan)
         self.tuning = tune(self.atlas, workings)
 
+    def locate(self, scans: Scans) -> Estimates:
+        if not self.pool:
+            return super().locate(scans)
+        answers = np.zeros((len(scans), ANSWER))
+        for row, answer in self._together(scans, self._fresh_health()):
+            answers[row] = answer
+        return self._estimates(answers)
+
     def locate_independent(self, scans: Scans) -> Estimates:
-        answers, rssi_dbm = np.empty((len(scans), MISFIT + 1)), scans.rssi_dbm.take(self.order, 1)
+        answers, rssi_dbm = np.zeros((len(scans), ANSWER)), np.ascontiguousarray(scans.rssi_dbm)
 
         def fill(rows: slice) -> None:
             locator = Locator(self.atlas, self.tuning)
@@ -48,60 +69,94 @@ class Bayes(TrackingMatcher):
         return self._estimates(answers)
 
     def track(self, scans: Scans, memory: Memory) -> Estimates:
-        if not memory:
-            memory.update(
-                walk=Walk(),
-                health=Health(Belief.fresh(len(self.ap_ids), K["doubt"], K["remembered"])),
-            )
-        locator = Locator(self.atlas, self.tuning, self.top_speed_mps)
-        answers, rssi_dbm = np.empty((len(scans), MISFIT + 1)), scans.rssi_dbm.take(self.order, 1)
+        if "walk" not in memory:
+            holder = memory.get("shared", memory)
+            if "health" not in holder:
+                holder["health"] = self._fresh_health()
+            memory.update(walk=Walk(self.top_speed_mps), health=holder["health"])
+        locator, answers = Locator(self.atlas, self.tuning), np.zeros((len(scans), ANSWER))
+        alone = scans.sequence is not None and scans.sequence[0] == ""
         for row, answer in enumerate(answers):
-            time_s, step = (
-                math.nan if scans.time_s is None else float(scans.time_s[row]),
-                (math.nan, math.nan),
+            _locate(
+                locator, None if alone else memory["walk"], memory["health"], scans, row, answer
             )
-            if scans.step_m is not None and scans.heading_deg is not None:
-                angle, step_m = math.radians(scans.heading_deg[row]), float(scans.step_m[row])
-                step = step_m * math.sin(angle), step_m * math.cos(angle)
-            locator.follow(memory["walk"], memory["health"], rssi_dbm[row], time_s, step, answer)
         return self._estimates(answers)
 
-    def belief(self, memories: Sequence[Memory]) -> list[dict[str, Any]]:
-        """What the walks with these memories now believe of each access point, pooled."""
-        beliefs = [memory["health"].belief for memory in memories if memory]
-        fresh = Belief.fresh(len(self.ap_ids), K["doubt"], 1)
-        votes, seen, excess = (
-            np.zeros(fresh.odds.shape),
-            np.zeros(len(self.ap_ids)),
-            np.zeros(len(self.ap_ids)),
-        )
-        for belief in beliefs:
-            weight = np.minimum(belief.notes[SEEN], 5)
-            chance = np.exp(belief.odds)
-            votes += weight[:, None] * chance / chance.sum(axis=1, keepdims=True)
-            seen += weight
-            excess += weight * belief.notes[EXCESS_DB]
-        return [
-            {
-                "ap": ap,
-                "state": NAMES[row.argmax()],
-                "probability": float(row.max() / total),
-                "shift_db": float(db / total),
-            }
-            if total
-            else {"ap": ap, "state": "unknown", "probability": 1.0}
-            for ap, row, total, db in zip(self.ap_ids, votes, seen, excess, strict=True)
-        ]
+    def belief(self, memories: Sequence[Memory]) -> list[Row]:
+        """What the walks with these memories believe now: `ap`, `state` and `probability`."""
+        healths = dict.fromkeys(memory["health"] for memory in memories if "health" in memory)
+        return pooled(self.ap_ids, list(healths))
+
+    def health(self, scans: Scans) -> list[Row]:
+        """Each access point's `state`; a fault has the rows where it `start`s and `stop`s."""
+        health = Health(len(self.ap_ids), self.atlas.radio.weak_dbm, **H)
+        history, row_of = History(health), []
+        for row, _ in self._together(scans, health):
+            if health.scans > len(row_of):
+                row_of.append(row)
+                history.look()
+        rows = history.rows(self.ap_ids)
+        for found in rows:
+            for end in {"start", "stop"} & found.keys():
+                found[end] = (
+                    None if found[end] is None else row_of[min(found[end], len(row_of) - 1)]
+                )
+        return rows
+
+    def _fresh_health(self) -> Health:
+        return Health(len(self.ap_ids), self.atlas.radio.weak_dbm)
+
+    def _together(self, scans: Scans, health: Health) -> Iterator[tuple[int, Floats]]:
+        """Each row and its answer, in time order, with one `health` for all devices."""
+        locator, answer = Locator(self.atlas, self.tuning), np.zeros(ANSWER)
+        walk_of, left = np.full(len(scans), -1), []
+        for number, rows in enumerate(scans.walks()):
+            walk_of[rows] = number
+            left.append(len(rows))
+        walks: dict[int, Walk] = {}
+        for row in _in_time_order(scans).tolist():
+            number = walk_of[row]
+            if number >= 0 and number not in walks:
+                walks[number] = Walk(self.top_speed_mps)
+            _locate(locator, walks.get(number), health, scans, row, answer)
+            if number >= 0:
+                left[number] -= 1
+                if not left[number]:
+                    del walks[number]
+            yield row, answer
 
     def _estimates(self, answers: Floats) -> Estimates:
         atlas, storey = self.atlas, answers[:, STOREY].astype(np.intp)
-        placed = atlas.origin is not None
+        origin = atlas.origin
         estimates = Estimates(
-            x=answers[:, X] + atlas.origin[0] if placed else None,
-            y=answers[:, Y] + atlas.origin[1] if placed else None,
-            radius_m=answers[:, RADIUS] * self.tuning.radius_scale if placed else None,
+            x=None if origin is None else answers[:, X] + origin[0],
+            y=None if origin is None else answers[:, Y] + origin[1],
+            radius_m=None if origin is None else answers[:, RADIUS],
             floor=None if atlas.floors is None else atlas.floors[storey],
             building=None if atlas.buildings is None else atlas.buildings[storey],
             label=None if atlas.labels is None else atlas.labels[answers[:, LABEL].astype(np.intp)],
         )
         return estimates.unknown_where(answers[:, MISFIT] > self.tuning.worst_misfit, OUTSIDE)
+
+
+def _in_time_order(scans: Scans) -> Ints:
+    return (
+        np.arange(len(scans)) if scans.time_s is None else np.argsort(scans.time_s, kind="stable")
+    )
+
+
+def _locate(
+    locator: Locator, walk: Walk | None, health: Health, scans: Scans, row: int, answer: Floats
+) -> None:
+    rssi_dbm = np.ascontiguousarray(scans.rssi_dbm[row])
+    if walk is None:
+        if not np.isnan(rssi_dbm).all():
+            locator.alone(rssi_dbm, answer, health)
+        return
+    step = math.nan, math.nan
+    if scans.step_m is not None and scans.heading_deg is not None:
+        step_m, angle = float(scans.step_m[row]), math.radians(scans.heading_deg[row])
+        if math.isfinite(step_m + angle):
+            step = step_m * math.sin(angle), step_m * math.cos(angle)
+    time_s = math.nan if scans.time_s is None else float(scans.time_s[row])
+    walk.follow(locator, health, rssi_dbm, time_s, step, answer)

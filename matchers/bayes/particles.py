@@ -1,4 +1,4 @@
-"""A particle filter over the grid. Each particle is a walker with a heading and a pace of its own."""
+"""A particle filter over the grid. Each particle walks with a heading and a pace of its own."""
 
 import math
 from statistics import NormalDist
@@ -11,166 +11,160 @@ from radiosim.common.kernels import inline
 
 from .arrays import Floats, Ints, fast_kernel
 
-PARTICLES = 1024
-# A particle's columns. It is at ACROSS and UP (0 to 1) in its CELL, heading along EAST and NORTH.
-CELL, ACROSS, UP, EAST, NORTH, SPEED, PACE, VEER = range(8)
+PARTICLES, COLUMNS = 1024, 8
+# A particle is at ACROSS and UP (0 to 1) in its CELL, and heads along EAST and NORTH at its PACE
+# if it is MOVING. VEER is the error of the device's compass, in radians.
+CELL, ACROSS, UP, EAST, NORTH, MOVING, PACE, VEER = range(COLUMNS)
 NORMALS = np.array([NormalDist().inv_cdf((i + 0.5) / 1024) for i in range(1024)], np.float32)
-_LONGEST_STRIDE_S, _MOST_STRIDES = 2.0, 8
-_THROUGH_WALL, _INTO_EDGE = 0.02, 0.5
+_STRIDE_S, _MOST_STRIDES = 3.0, 6
+_STARTS_PER_S, _STOPS_PER_S, _TURNS_PER_M, _PACE_PULL = 0.15, 0.03, 0.17, 0.015
+_WOBBLE, _PACE_DRIFT, _JITTER = 0.22, 0.02, 0.15  # each grows with the root of time
+_THROUGH_WALL, _INTO_WALL = 0.02, 0.5
+_MISSTEP = 0.03  # the chance that sensed steps are wrong altogether
 
 
 class Motion(NamedTuple):
-    """What happened since the last scan. `east_m` and `north_m` are NaN unless steps were sensed."""
+    """What happened since the last scan. `east_m` and `north_m` are NaN unless steps were sensed.
+
+    `still` is the chance that the device stood, as far as the scan itself shows.
+    """
 
     elapsed_s: float
     east_m: float
     north_m: float
+    still: float
     top_speed_mps: float
     climbs_per_s: float
     spacing_m: float
-    turns_per_s: float = 0.1
-    wobble: float = 0.15
-    jitter: float = 0.15
-    stops: float = 0.2
-    starts: float = 0.1
-    ease: float = 0.5
 
 
 @inline
-def _uniform(bits: np.uint64, part: int) -> float:
-    """One of the six numbers in (0, 1) that 64 random bits hold."""
-    return (np.int64(bits >> np.uint64(10 * part) & np.uint64(1023)) + 0.5) / 1024
-
-
-@inline
-def _normal(normals: Floats, bits: np.uint64, part: int) -> float:
-    return normals[np.int64(bits >> np.uint64(10 * part) & np.uint64(1023))]
+def _ten_bits(bits: np.uint64, part: int) -> int:
+    """One of the six numbers below 1024 that 64 random bits hold."""
+    return int(np.int64(bits >> np.uint64(10 * part)) & 1023)
 
 
 @fast_kernel
 def advance(
-    swarm: Floats,
-    links: Ints,
-    ease: Floats,
-    motion: Motion,
-    key: int,
-    normals: Floats,
-    weights: Floats,
-) -> None:
-    """Move each particle, and fill `weights`, which sum to 1, with how plausible its move was."""
-    stepped = not math.isnan(motion.east_m + motion.north_m)
-    strides = 1 if stepped else int(min(motion.elapsed_s / _LONGEST_STRIDE_S + 1, _MOST_STRIDES))
-    stride_s = min(motion.elapsed_s / strides, 2 * _LONGEST_STRIDE_S)
+    swarm: Floats, links: Ints, ease: Floats, motion: Motion, key: int, normals: Floats
+) -> Floats:
+    """Move each particle. Returns weights, which sum to 1, for how plausible the moves were."""
+    sensed = not math.isnan(motion.east_m + motion.north_m)
+    strides = 1 if sensed else int(min(motion.elapsed_s / _STRIDE_S + 1, _MOST_STRIDES))
+    stride_s = min(motion.elapsed_s / strides, 2 * _STRIDE_S)
     root, total = math.sqrt(stride_s), 0.0
-    turning, starting = (
-        1 - math.exp(-motion.turns_per_s * stride_s),
-        1 - math.exp(-motion.starts * stride_s),
-    )
+    # Chances, out of 1024.
+    starts = 1024 * (1 - math.exp(-_STARTS_PER_S * stride_s))
+    stops = 1024 * (1 - math.exp(-_STOPS_PER_S * stride_s))
+    turns = 1024 * (1 - math.exp(-_TURNS_PER_M * stride_s))  # at 1 m/s
+    climbs = 1024 * 2 * motion.climbs_per_s * stride_s
+    weights = np.empty(len(swarm))
     for i in range(len(swarm)):
-        cell, across, up = (
-            int(swarm[i, CELL]),
-            np.float64(swarm[i, ACROSS]),
-            np.float64(swarm[i, UP]),
-        )
-        east, north = np.float64(swarm[i, EAST]), np.float64(swarm[i, NORTH])
-        speed, pace, weight = np.float64(swarm[i, SPEED]), np.float64(swarm[i, PACE]), 1.0
+        one, weight = swarm[i], 1.0
         for stride in range(strides):
             bits = mix(np.uint64(key), i * _MOST_STRIDES + stride)
             more = mix(bits, 0)
-            chance, swerve = _uniform(bits, 0), motion.wobble * root
-            if speed == 0:
-                if chance < starting:
-                    speed, swerve = pace, 9.0
-            elif chance < turning * motion.stops:
-                speed = 0.0
-            elif chance < turning:
+            chance, swerve = _ten_bits(bits, 0), _WOBBLE * math.sqrt(stride_s * one[PACE])
+            if not one[MOVING]:
+                if chance < starts:
+                    one[MOVING], swerve = 1, 9.0
+            elif chance < stops:
+                one[MOVING] = 0
+            elif chance < stops + turns * one[PACE]:
                 swerve = 1.5
-            east += swerve * _normal(normals, bits, 1)
-            north += swerve * _normal(normals, bits, 2)
-            length = 1 / math.sqrt(east * east + north * north + 1e-12)
-            east, north = east * length, north * length
-            pace = abs(pace + 0.03 * root * _normal(normals, bits, 3))
-            pace = min(pace, motion.top_speed_mps)
-            speed = pace if speed else 0.0
-            dx, dy = speed * stride_s * east, speed * stride_s * north
-            blur = root * motion.jitter * (0.3 + speed)
-            if stepped and _uniform(more, 0) > 0.03:
-                swarm[i, VEER] += 0.01 * _normal(normals, more, 1)
-                dx = motion.east_m + swarm[i, VEER] * motion.north_m
-                dy = motion.north_m - swarm[i, VEER] * motion.east_m
+            east = one[EAST] + swerve * normals[_ten_bits(bits, 1)]
+            north = one[NORTH] + swerve * normals[_ten_bits(bits, 2)]
+            length = math.sqrt(east * east + north * north + 1e-12)
+            one[EAST], one[NORTH] = east / length, north / length
+            # Weak evidence favours the slow, who would take over without a pull to the usual pace.
+            pace = one[PACE] + _PACE_PULL * stride_s * (motion.top_speed_mps / 2 - one[PACE])
+            pace += _PACE_DRIFT * root * normals[_ten_bits(bits, 3)]
+            one[PACE] = min(abs(pace), motion.top_speed_mps)
+            speed = one[PACE] * one[MOVING]
+            dx, dy = speed * stride_s * one[EAST], speed * stride_s * one[NORTH]
+            blur = root * _JITTER * (0.3 + speed)
+            if sensed and _ten_bits(more, 0) > 1024 * _MISSTEP:
+                one[VEER] += 0.01 * normals[_ten_bits(more, 1)]
+                dx = motion.east_m + one[VEER] * motion.north_m
+                dy = motion.north_m - one[VEER] * motion.east_m
                 blur = 0.05 + 0.15 * math.sqrt(dx * dx + dy * dy)
-            dx = (dx + blur * _normal(normals, bits, 4)) / motion.spacing_m
-            dy = (dy + blur * _normal(normals, bits, 5)) / motion.spacing_m
-            hops = int(min(max(abs(dx), abs(dy)), 255)) + 1
+            dx = (dx + blur * normals[_ten_bits(bits, 4)]) / motion.spacing_m
+            dy = (dy + blur * normals[_ten_bits(bits, 5)]) / motion.spacing_m
+            # A door may be too narrow for the grid, or missing from the plan.
+            leaks = _ten_bits(more, 2) < 1024 * _THROUGH_WALL
+            hops, cell = int(min(max(abs(dx), abs(dy)), 255)) + 1, np.int64(one[CELL])
             dx, dy = min(max(dx / hops, -1.0), 1.0), min(max(dy / hops, -1.0), 1.0)
-            leaks = _uniform(more, 2) < _THROUGH_WALL
-            for _ in range(hops):
-                cell, across, free = _cross(links, cell, across, dx, 0, leaks)
-                if not free:
-                    dx, east, weight = 0.0, 0.0, weight * _INTO_EDGE
-                cell, up, free = _cross(links, cell, up, dy, 2, leaks)
-                if not free:
-                    dy, north, weight = 0.0, 0.0, weight * _INTO_EDGE
-            if _uniform(more, 3) < 2 * motion.climbs_per_s * stride_s:
-                other = links[cell, 4 + (_uniform(more, 4) < 0.5)]
+            for hop in range(2 * hops):
+                axis = hop & 1
+                ahead = one[ACROSS + axis] + (dy if axis else dx)
+                if 0 <= ahead < 1:
+                    one[ACROSS + axis] = ahead
+                    continue
+                other = np.int64(links[cell, 2 * axis + (ahead < 0)])
+                other = -2 - other if other < -1 and leaks else other
+                if other >= 0:
+                    cell, one[ACROSS + axis] = other, ahead + (1 if ahead < 0 else -1)
+                else:  # it slides along the wall
+                    dx, dy = dx * axis, dy * (1 - axis)
+                    one[EAST + axis], weight = 0, weight * _INTO_WALL
+            if _ten_bits(more, 3) < climbs:
+                other = np.int64(links[cell, 4 + (_ten_bits(more, 4) & 1)])
                 cell = other if other >= 0 else cell
-        swarm[i, CELL], swarm[i, ACROSS], swarm[i, UP] = cell, across, up
-        swarm[i, EAST], swarm[i, NORTH], swarm[i, SPEED], swarm[i, PACE] = east, north, speed, pace
-        weights[i] = weight * (ease[cell] * motion.ease + (1 - motion.ease))
+            one[CELL] = cell
+        if not sensed:
+            weight *= 1 - motion.still if one[MOVING] else motion.still
+        weights[i] = weight * (0.1 + 0.9 * ease[int(one[CELL])])
         total += weights[i]
     for i in range(len(swarm)):
         weights[i] /= total
-
-
-@inline
-def _cross(
-    links: Ints, cell: int, within: float, by: float, axis: int, leaks: bool
-) -> tuple[int, float, bool]:
-    """Move by at most one cell along an axis: the new cell and place in it, and if that worked."""
-    ahead = within + by
-    if 0 <= ahead < 1:
-        return cell, ahead, True
-    other = np.int64(links[cell, axis + (ahead < 0)])
-    if other < -1 and leaks:  # a door may be too narrow for the grid, or missing from the plan
-        other = -2 - other
-    if other < 0:
-        return cell, within, False
-    return other, ahead + (1.0 if ahead < 0 else -1.0), True
+    return weights
 
 
 @fast_kernel
 def resample(
     swarm: Floats,
     weights: Floats,
-    newcomers: Floats,
+    fit: Floats,
+    jumped: float,
+    belief: Floats,
     top_speed_mps: float,
     key: int,
     normals: Floats,
 ) -> Floats:
-    """A new swarm drawn from the old by `weights`, and afresh from the cells by `newcomers`."""
-    drawn, total = np.empty((PARTICLES, swarm.shape[1]), np.float32), 0.0
-    for weight in weights:
-        total += weight
-    for weight in newcomers:
-        total += weight
-    scale, passed, count = PARTICLES / total, _uniform(mix(np.uint64(key), -2), 0), 0
+    """A new swarm, from the old one weighed by `fit` and, with the chance `jumped`, from anywhere.
+
+    `belief` comes as the prior over cells times `fit`, and leaves as the posterior.
+    """
+    drawn, total, count = np.empty((PARTICLES, COLUMNS), np.float32), 0.0, 0
+    for cell in range(len(belief)):
+        total += belief[cell] * jumped
     for i in range(len(swarm)):
-        passed += weights[i] * scale
+        weights[i] *= fit[int(swarm[i, CELL])] * (1 - jumped)
+        total += weights[i]
+    passed = _ten_bits(mix(np.uint64(key), -2), 0) / 1024 + 1e-4
+    for cell in range(len(belief)):
+        belief[cell] *= jumped / total
+        passed += belief[cell] * PARTICLES
         while count + 1 < passed and count < PARTICLES:
-            for column in range(swarm.shape[1]):
-                drawn[count, column] = swarm[i, column]
+            bits, one = mix(np.uint64(key), -3 - count), drawn[count]
+            angle = 2 * math.pi * _ten_bits(bits, 2) / 1024
+            one[CELL], one[ACROSS], one[UP] = (
+                cell,
+                _ten_bits(bits, 0) / 1024,
+                _ten_bits(bits, 1) / 1024,
+            )
+            one[EAST], one[NORTH] = math.sin(angle), math.cos(angle)
+            one[PACE], one[MOVING] = (
+                top_speed_mps * _ten_bits(bits, 3) / 1024,
+                _ten_bits(bits, 4) > 300,
+            )
+            one[VEER] = 0.15 * normals[_ten_bits(bits, 5)]
             count += 1
-    for cell in range(len(newcomers)):
-        if count == PARTICLES:
-            break
-        passed += newcomers[cell] * scale
+    for i in range(len(swarm)):
+        belief[int(swarm[i, CELL])] += weights[i] / total
+        passed += weights[i] / total * PARTICLES
         while count + 1 < passed and count < PARTICLES:
-            bits = mix(np.uint64(key), -3 - count)
-            angle, pace = 2 * math.pi * _uniform(bits, 2), top_speed_mps * _uniform(bits, 3)
-            drawn[count, CELL], drawn[count, PACE] = cell, pace
-            drawn[count, ACROSS], drawn[count, UP] = _uniform(bits, 0), _uniform(bits, 1)
-            drawn[count, EAST], drawn[count, NORTH] = math.sin(angle), math.cos(angle)
-            drawn[count, SPEED] = pace * (_uniform(bits, 4) > 0.3)
-            drawn[count, VEER] = 0.15 * _normal(normals, bits, 5)
+            for column in range(COLUMNS):
+                drawn[count, column] = swarm[i, column]
             count += 1
     return drawn[:count]

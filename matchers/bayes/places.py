@@ -10,6 +10,7 @@ from .arrays import Floats, Ints
 
 MERGED_WITHIN_M = 0.5
 BUILDINGS_APART = 1000.0  # in floors, so that nothing is shared between two buildings
+STOREYS_APART = np.array([1, 1, 1e9])  # scales points so that near ones share a storey
 _UNSTATED_FLOOR = -BUILDINGS_APART / 2
 _USUAL_NOISE_DB, _USUAL_OFFSET_DB = 3.0, 2.0  # until a survey's repeated scans say otherwise
 _USUAL_COUNTS_AS = 20  # readings
@@ -126,7 +127,7 @@ def gap_m(at: Floats) -> float:
     """How far apart a survey's places are: the usual distance to the fourth nearest."""
     from scipy.spatial import KDTree
 
-    apart = at * [1, 1, 1e9]
+    apart = at * STOREYS_APART
     distances_m = KDTree(apart).query(apart, k=5)[0]
     farthest_m = np.where(distances_m < 1e8, distances_m, 0).max(axis=1)
     return max(float(np.median(farthest_m)), 2 * MERGED_WITHIN_M)

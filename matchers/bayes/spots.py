@@ -12,11 +12,11 @@ import numpy as np
 from radiosim import Trace
 
 from .arrays import Floats, Ints
-from .covariance import separations
-from .places import Places, codes
+from .places import STOREYS_APART, Places, codes
 from .radio_map import Patch, Twins, find_twins
 
 MOST_SPOTS = 256  # with more places than this, the smooth map is about as sharp
+LINGERS_S = 20.0
 _FEWEST_SCANS = 5
 _SCANS_PER_CLUSTER, _MOST_CLUSTERS = 25, 8
 _POOLED_COUNTS_AS = 20  # readings
@@ -25,14 +25,15 @@ _MEAN_ABSOLUTE = 0.8  # of a standard normal number
 
 
 class Moves(NamedTuple):
-    """The `chance` of going from spot `start` to spot `end` between two scans; all (moves,)."""
+    """The `chance` of going from spot `start` to spot `end` between two scans; all (moves,).
+
+    `lingering` is the share of the noise's variance that takes about `LINGERS_S` to change.
+    """
 
     start: Ints
     end: Ints
     chance: Floats
-
-    def after(self, belief: Floats) -> Floats:
-        return np.bincount(self.end, belief[self.start] * self.chance, len(belief))
+    lingering: float
 
 
 def worth_keeping(places: Places) -> bool:
@@ -97,9 +98,20 @@ def walked(survey: Trace, spot: Ints) -> tuple[Ints, Ints]:
     )
 
 
+def lingering_share(survey: Trace, noise_db: Floats, spot: Ints) -> float:
+    """From each scan and the next: of its walk, or else of the file if at the same spot."""
+    alone = survey.independent()
+    pairs = [np.array([rows[:-1], rows[1:]]) for rows in (*survey.walks(), alone)]
+    pairs[-1] = pairs[-1][:, spot[alone[:-1]] == spot[alone[1:]]]
+    earlier, later = noise_db[np.hstack(pairs)]
+    both = ~np.isnan(earlier + later)
+    return float(np.clip(earlier[both] @ later[both] / (later[both] @ later[both] + 100), 0, 0.7))
+
+
 def near_pairs(at: Floats, gap_m: float) -> tuple[Ints, Ints]:
-    apart_m, floors = separations(at, at)
-    start, end = np.nonzero((apart_m < 1.3 * gap_m) & (floors < 0.5))
+    start, end = np.nonzero(
+        np.linalg.norm((at[:, None] - at) * STOREYS_APART, axis=2) < 1.3 * gap_m
+    )
     return start, end
 
 
@@ -111,14 +123,16 @@ def same_label_pairs(label: Ints) -> tuple[Ints, Ints]:
     return start[same], end[same]
 
 
-def learn_moves(seen: tuple[Ints, Ints], plausible: tuple[Ints, Ints], spots: int) -> Moves:
+def learn_moves(
+    seen: tuple[Ints, Ints], plausible: tuple[Ints, Ints], spots: int, lingering: float
+) -> Moves:
     """The moves `seen` in the survey, with a guess that a device stays or makes a plausible one."""
     guess = (1 / np.bincount(plausible[0])[plausible[0]] + (plausible[0] == plausible[1])) / 2
     start, end = np.hstack([seen, plausible])
     pairs, pair = np.unique(start * spots + end, return_inverse=True)
     counts = np.bincount(pair, np.r_[np.ones(len(seen[0])), _GUESS_COUNTS_AS * guess])
     start, end = np.divmod(pairs, spots)
-    return Moves(start, end, counts / np.bincount(start, counts)[start])
+    return Moves(start, end, counts / np.bincount(start, counts)[start], lingering)
 
 
 def label_numbers(survey: Trace, storey: Floats) -> Ints:

@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats, Ints, f32, fast_kernel
-from .grid import BLOCK
-from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap
 
-X, Y, RADIUS, STOREY, LABEL, MISFIT = range(6)  # the columns of an answer
+ANSWER = 6
+X, Y, RADIUS, STOREY, LABEL, MISFIT = range(ANSWER)  # the columns of an answer
 CONFIDENCE = 0.9
-_SAMPLES = 16
 _RINGS = 64
 
 
@@ -75,28 +73,3 @@ def summarise(cells: Cells, belief: Floats, answer: Floats) -> None:
         (ring + left / max(rings[ring], left)) * ring_m, cells.spacing_m / 2
     )
     answer[X], answer[Y], answer[STOREY], answer[LABEL] = x, y, storey, label
-
-
-@fast_kernel
-def expect(radio: RadioMap, belief: Floats, expected: Floats) -> None:
-    """Fill `expected` (3, aps) with the map's MEAN, SHARPNESS and CHANCE, averaged over `belief`."""
-    sums = np.zeros((3, expected.shape[1]))
-    passed, taken = 0.0, 0
-    for cell in range(len(belief)):
-        passed += belief[cell]
-        copies = int(passed * _SAMPLES + 0.5) - taken
-        if copies > 0:
-            taken += copies
-            for ap, slot in enumerate(radio.slots[cell // BLOCK]):
-                if slot:
-                    chance = copies * radio.values[slot, CHANCE, cell % BLOCK]
-                    dbm = np.float64(radio.values[slot, MEAN, cell % BLOCK])
-                    spread = 1 / radio.values[slot, SHARPNESS, cell % BLOCK]
-                    sums[0, ap] += chance
-                    sums[1, ap] += chance * dbm
-                    sums[2, ap] += chance * (dbm * dbm + spread * spread)
-    for ap in range(expected.shape[1]):
-        chance = sums[0, ap]
-        dbm = sums[1, ap] / chance if chance else radio.weak_dbm
-        expected[SHARPNESS, ap] = 1 / math.sqrt(sums[2, ap] / chance - dbm * dbm) if chance else 0.2
-        expected[MEAN, ap], expected[CHANCE, ap] = dbm, chance / _SAMPLES

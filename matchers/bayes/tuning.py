@@ -8,7 +8,7 @@ from .arrays import Floats
 from .atlas import Atlas, Workings
 from .locator import Locator, Tuning
 from .radio_map import assemble
-from .summary import CONFIDENCE, MISFIT, RADIUS, X, Y
+from .summary import ANSWER, CONFIDENCE, MISFIT, RADIUS, X, Y
 
 _FOLDS, _ENOUGH_PLACES, _FEWEST_PLACES, _SCANS = 5, 250, 10, 500
 _Fold = tuple[Atlas, Floats, Floats]  # an atlas, scans that it has not seen, and their x and y
@@ -24,14 +24,23 @@ def tune(atlas: Atlas, workings: Workings | None) -> Tuning:
         if tuning not in trials:
             trials[tuning] = _trial(folds, tuning)
         # The error is noisy and changes little, so only a clear gain moves a value far.
-        away = np.log(np.divide(tuning[:2], usual[:2]))
-        return float(trials[tuning][0].mean() * (1 + 0.02 * away @ away))
+        away = np.log(np.divide(tuning[:3], usual[:3])) * [1, 1, 0.4]
+        return float(
+            trials[tuning][0].mean() * (1 + (0.02 + 2 / len(workings.places.at)) * away @ away)
+        )
 
     best = min((usual._replace(temper=temper) for temper in (0.45, 0.65, 0.9)), key=cost)
     best = min((best._replace(heard=heard) for heard in (0.45, 0.7, 1.0)), key=cost)
+    best = min((best._replace(offset_db=db) for db in (0.5, 1.5, 4.0)), key=cost)
     errors_m, answers = trials[best]
+    # A few places say little about the tail, so their scale is drawn towards 1.
+    places = len(workings.places.at)
+    scale = float(np.quantile(errors_m / answers[:, RADIUS], CONFIDENCE)) ** (
+        places / (places + 20)
+    )
     return best._replace(
-        radius_scale=float(np.quantile(errors_m / answers[:, RADIUS], CONFIDENCE)),
+        radius_scale=scale,
+        usual_radius_m=scale * float(np.median(answers[:, RADIUS])),
         worst_misfit=max(usual.worst_misfit, float(np.quantile(answers[:, MISFIT], 0.998))),
     )
 
@@ -56,7 +65,7 @@ def _trial(folds: list[_Fold], tuning: Tuning) -> tuple[Floats, Floats]:
     """The error in metres and the answer for each scan."""
     parts = []
     for atlas, scans, _ in folds:
-        locator, answers = Locator(atlas, tuning), np.empty((len(scans), MISFIT + 1))
+        locator, answers = Locator(atlas, tuning), np.empty((len(scans), ANSWER))
         for rssi_dbm, answer in zip(scans, answers, strict=True):
             locator.alone(rssi_dbm, answer)
         parts.append(answers)

@@ -1,0 +1,179 @@
+"""`Walk`: one device, followed from scan to scan."""
+
+import math
+
+import numpy as np
+
+from .arrays import Floats
+from .chain import Trail
+from .health import Health
+from .likelihood import SHIFT
+from .locator import Gain, Locator, Tuning
+from .particles import COLUMNS, NORMALS, Motion, advance, resample
+from .residuals import change_since
+from .summary import ANSWER, MISFIT, RADIUS, summarise
+
+USUAL_INTERVAL_S = 1.5
+_LOST_AFTER_S = 80.0  # the time scale on which a device that says nothing could be anywhere
+_COASTS_S = 6.0  # through scans with no news; after that the last answer stands
+_FEWEST_TO_BE_STALE = 4  # readings; fewer may repeat by chance
+_JUMP = 0.002  # the chance at each scan of being somewhere else altogether, so that it recovers
+_STILL_CHANGE = 0.27  # a scan that changed by less was probably taken standing
+_FOR_SPOTS = 0.4  # nats a scan: the trail also predicts the noise, which `_weigh_spots` does not
+_SURE = 20.0  # nats
+_SETTLES_S = 20.0
+_GAIN_DRIFT = 0.005  # dB squared a second
+_ROOM_CHANGE = 0.01  # the chance of a jump at each scan, where labels are all that is known
+
+
+class Walk:
+    """Particles follow it over the grid, a trail from spot to spot, and `_for_spots` decides."""
+
+    def __init__(self, top_speed_mps: float) -> None:
+        self._top_speed_mps = top_speed_mps
+        self._swarm = np.empty((0, COLUMNS), np.float32)
+        self._trail: Trail | None = None
+        self._for_spots = 0.0  # log odds
+        self._gain = Gain()
+        self._answer = np.zeros(ANSWER)
+        self._last = np.empty((2, 0), np.float32)  # the last scan with news, and its sharpness
+        self._change, self._settled = 0.7, 0.5
+        self._time_s = math.nan
+        self._unmoved_s = self._blind_s = 0.0  # since the particles moved, and since any news
+        self._turn = 0
+
+    def follow(
+        self,
+        locator: Locator,
+        health: Health,
+        rssi_dbm: Floats,
+        time_s: float,
+        step: tuple[float, float],
+        answer: Floats,
+    ) -> None:
+        """Fill `answer` for the next scan. `step` is the metres east and north since the last."""
+        elapsed_s = abs(time_s - self._time_s)
+        elapsed_s = elapsed_s if math.isfinite(elapsed_s) else USUAL_INTERVAL_S
+        self._time_s = time_s
+        self._unmoved_s += elapsed_s
+        self._blind_s += elapsed_s
+        heard = np.count_nonzero(rssi_dbm == rssi_dbm)
+        # A phone that may not scan yet repeats its last result.
+        stale = heard >= _FEWEST_TO_BE_STALE and rssi_dbm.tobytes() == self._last[0].tobytes()
+        if heard and not stale:
+            self._update(locator, health, rssi_dbm, step)
+        elif self._turn:
+            self._coast(locator, step, elapsed_s)
+        answer[:] = self._answer
+
+    def _update(
+        self, locator: Locator, health: Health, rssi_dbm: Floats, step: tuple[float, float]
+    ) -> None:
+        atlas, grid = locator.atlas, len(locator.atlas.links)
+        news, still, jumped = 1.0, 0.5, 1.0
+        if self._turn:
+            # A scan much like the last shares its errors, and suggests that the device stands.
+            self._change = change_since(self._last, rssi_dbm, self._change)
+            unshared = min(self._change, 1)
+            news = 1.1 * max(unshared / (2 - unshared), 0.05) ** 0.7
+            still = 1 / (1 + (self._change / _STILL_CHANGE) ** 3)
+            jumped = 1 - math.exp(-_JUMP - min(self._blind_s / _LOST_AFTER_S, 3) ** 2)
+        self._settled += (still - self._settled) * (1 - math.exp(-self._blind_s / _SETTLES_S))
+        on_spots = float(not grid)
+        if grid and atlas.moves:
+            on_spots = self._weigh_spots(locator, health, rssi_dbm)
+        fit = locator.score(rssi_dbm, health.assumed, self._gain, news)
+        belief = atlas.prior * fit
+        if grid:
+            self._over_grid(locator, belief[:grid], fit, jumped, step, still)
+        if atlas.moves:
+            belief[:grid] *= 1 - on_spots
+            jumped = jumped if grid else max(jumped, _ROOM_CHANGE)
+            belief[grid:] = on_spots * self._over_spots(
+                locator, health, rssi_dbm, belief[grid:], jumped
+            )
+        gain = locator.conclude(belief, rssi_dbm, health.assumed, self._gain, health, self._answer)
+        self._gain = Gain(
+            gain.mean_db, min(gain.variance + _GAIN_DRIFT * self._blind_s, Gain().variance)
+        )
+        if self._turn:
+            # No number of scans averages out the map's error, least of all in one place.
+            floor_m = locator.tuning.usual_radius_m * (0.05 + 0.75 * self._settled) * (1 - on_spots)
+            self._answer[RADIUS] = math.hypot(self._answer[RADIUS], floor_m)
+        self._last = np.array([rssi_dbm, locator.expected[1]])
+        self._blind_s = self._unmoved_s = 0.0
+        self._turn += 1
+
+    def _weigh_spots(self, locator: Locator, health: Health, rssi_dbm: Floats) -> float:
+        """The chance that the device keeps to the spots, from how they and the grid explain it."""
+        prior, grid = locator.atlas.prior, len(locator.atlas.links)
+        strict = Locator(locator.atlas, Tuning(temper=math.inf, offset_db=0.0))
+        belief = prior * strict.score(rssi_dbm, health.assumed, self._gain)
+        odds = math.log(belief[grid:].sum() / belief[:grid].sum())
+        if self._turn:
+            odds = _FOR_SPOTS + (odds - math.log(prior[grid:].sum() / prior[:grid].sum()))
+        self._for_spots = min(max(self._for_spots + odds, -_SURE), _SURE)
+        return 1 / (1 + math.exp(-self._for_spots))
+
+    def _over_grid(
+        self,
+        locator: Locator,
+        belief: Floats,
+        fit: Floats,
+        jumped: float,
+        step: tuple[float, float],
+        still: float,
+    ) -> None:
+        """Turn `belief`, which is the scan's alone, into the walk's."""
+        atlas, key = locator.atlas, self._turn << 32
+        motion = Motion(
+            self._unmoved_s,
+            *step,
+            0.5 + 0.8 * (still - 0.5),
+            self._top_speed_mps,
+            atlas.climbs_per_s,
+            atlas.cells.spacing_m,
+        )
+        weights = advance(self._swarm, atlas.links, atlas.ease, motion, key, NORMALS)
+        self._swarm = resample(
+            self._swarm, weights, fit, jumped, belief, self._top_speed_mps, key, NORMALS
+        )
+
+    def _over_spots(
+        self, locator: Locator, health: Health, rssi_dbm: Floats, alone: Floats, jumped: float
+    ) -> Floats:
+        atlas = locator.atlas
+        assert atlas.moves
+        if self._trail is None:
+            self._trail = Trail.starting(
+                alone.astype(float) / alone.sum(), len(rssi_dbm), atlas.moves
+            )
+        else:
+            anywhere = np.sign(atlas.prior[len(atlas.links) :], dtype=float)
+            self._trail.step(
+                atlas.radio,
+                atlas.moves,
+                rssi_dbm - np.float32(self._gain.mean_db),
+                health.assumed,
+                locator.weights,
+                anywhere * (jumped / anywhere.sum()),
+                self._blind_s,
+            )
+        return self._trail.belief
+
+    def _coast(self, locator: Locator, step: tuple[float, float], elapsed_s: float) -> None:
+        atlas = locator.atlas
+        sensed = not math.isnan(sum(step))
+        self._answer[MISFIT] = 0
+        if len(self._swarm) and self._for_spots <= 0 and (sensed or self._blind_s <= _COASTS_S):
+            belief = atlas.prior[: len(atlas.links)].copy()
+            self._over_grid(locator, belief, np.ones_like(belief), 0.0, step, 0.5)
+            summarise(atlas.cells, belief, self._answer)
+            floor_m = 0.2 * locator.tuning.usual_radius_m
+            self._answer[RADIUS] = math.hypot(
+                self._answer[RADIUS] * locator.tuning.radius_scale, floor_m
+            )
+            self._unmoved_s = 0.0
+            self._turn += 1
+        else:
+            self._answer[RADIUS] += elapsed_s * self._top_speed_mps / 2
