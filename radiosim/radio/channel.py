@@ -91,7 +91,7 @@ class Channel:
                 purpose: np.array(
                     [key(seed, purpose, ap.id, floor) for ap in self.access_points], np.uint64
                 )
-                for purpose in ("shadowing", "fading", "gaps")
+                for purpose in ("shadowing", "fading", "spots")
             }
             for mapped in self.plan.spec.residual:
                 if mapped.floor == floor:
@@ -133,7 +133,7 @@ class Channel:
         shadowing *= radio.shadowing_db
         dbm = self._dbm(total * factor) + shadowing
         if floor in self._residuals:
-            self._residuals[floor].add_to_level(xy, dbm, shadowing, keys["gaps"])
+            self._residuals[floor].add_to_level(xy, dbm, shadowing, keys["spots"])
         return dbm
 
     def _dbm(self, gain: _Floats) -> _Floats:

@@ -7,14 +7,14 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from radiosim.common.counter import mix, uniform
 from radiosim.common.kernels import inline, kernel
+from radiosim.radio.lattice import NORMALS
+from radiosim.radio.spots import by_spot
 from radiosim.site import AccessPoint
 from radiosim.site.residual import FloorMap, numbers
 
 UNLISTED_DBM = -250.0
 _SAME_PLACE_M = 0.25
-_SPOT_M = 0.5  # an access point that a survey never lists at one point is often listed a step away
 
 _Floats = NDArray[np.float64]
 
@@ -50,8 +50,12 @@ class Residual:
         near, explained = values[:, :1].clip(0, 1), values[:, 1:2].clip(0, 1)
         mapped = dbm[:, own] + values[:, 2 : 2 + len(own)]
         mapped += near * self._spec.fading_db - explained * shadowing_db[:, own]
+        if self._spec.rough_db:
+            draws = (by_spot(xy, ~keys[own]) * len(NORMALS)).astype(np.intp)
+            mapped += near * self._spec.rough_db * NORMALS[draws]
         if self._gapped:
-            _unlist(xy, keys[own], values[:, 2 + len(own) :], mapped)
+            # Rounding in the map must not open a gap where the survey had none.
+            mapped[by_spot(xy, keys[own]) + 1e-4 < values[:, 2 + len(own) :]] = UNLISTED_DBM
         dbm[:, own] = mapped
 
     def _at(self, xy: _Floats, weights: _Floats) -> _Floats:
@@ -94,14 +98,3 @@ def _blend(xy: _Floats, points: _Floats, range_m: float, weights: _Floats, value
                 correlation = _spherical(math.sqrt(dx * dx + dy * dy) / range_m)
                 for column in range(weights.shape[1]):
                     values[row, column] += correlation * weights[point, column]
-
-
-@kernel
-def _unlist(xy: _Floats, keys: NDArray[np.uint64], gaps: _Floats, dbm: _Floats) -> None:
-    for row in range(len(xy)):
-        i, j = math.floor(xy[row, 0] / _SPOT_M), math.floor(xy[row, 1] / _SPOT_M)
-        spot = mix(mix(np.uint64(0), i), j)
-        for index in range(len(keys)):
-            # Rounding in the map must not open a gap where the survey had none.
-            if uniform(mix(keys[index], spot)) + 1e-4 < gaps[row, index]:
-                dbm[row, index] = UNLISTED_DBM

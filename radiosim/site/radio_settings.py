@@ -8,7 +8,7 @@ from radiosim.common.errors import choices
 from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
 
 PROPAGATION_PLUGINS = "radiosim.propagation"
-DEFAULT_CLUTTER_DB_PER_M = 0.2
+DEFAULT_CLUTTER_DB_PER_M = 0.12
 
 _OWN_KEYS = {"raytrace": ("rays", "cell_m"), "multiwall": (), "log_distance": ("exponent",)}
 _Spread = Annotated[Number, Field(ge=0, le=30)]
@@ -34,6 +34,7 @@ class RadioSettings(Schema):
     ble_noise_correlation_s: _Seconds = 0.3
     sensitivity_dbm: Annotated[Number, Field(ge=-150, le=0)] = -95.0
     missed: Annotated[Number, Field(ge=0, le=1)] = 0.0
+    missed_spread: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
 
     @field_validator("model")
     @classmethod
@@ -51,6 +52,12 @@ class RadioSettings(Schema):
         for model, keys in _OWN_KEYS.items():
             if model != self.model and (stray := self.model_fields_set.intersection(keys)):
                 raise ValueError(f"only {model} takes {' and '.join(sorted(stray))}")
+        return self
+
+    @model_validator(mode="after")
+    def _only_misses_can_vary(self) -> Self:
+        if self.missed_spread and not self.missed:
+            raise ValueError("missed_spread needs missed to be above 0")
         return self
 
     @property

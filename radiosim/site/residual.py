@@ -55,12 +55,14 @@ class FloorMap(Schema):
     """Values at points of one floor. They fade to nothing at `range_m` from the nearest point.
 
     `explained` is the share of the shadowing's spread that the map replaces. The map fits means
-    of decibels, which fading lowers by `fading_db`.
+    of decibels, which fading lowers by `fading_db`. `rough_db` is the spread of what is too fine
+    for the map and the fading together, and is drawn anew for each spot.
     """
 
     floor: FloorNumber = 0
     range_m: Annotated[Number, Field(ge=0.5, le=1000)]
     fading_db: Annotated[Number, Field(ge=0, le=10)] = 0.0
+    rough_db: Annotated[Number, Field(ge=0, le=30)] = 0.0
     x_m: _Metres
     y_m: _Metres
     explained: _Shares

@@ -15,7 +15,7 @@ from radiosim.common.progress import progress
 from radiosim.planning.calibration import report
 from radiosim.planning.calibration.fitting import Fit, usual_spread
 from radiosim.planning.calibration.locating import Locator
-from radiosim.planning.calibration.maps import residual_maps
+from radiosim.planning.calibration.maps import residual_maps, rough_db
 from radiosim.planning.calibration.physics import with_own_materials
 from radiosim.planning.calibration.receiver import Levels, fit_receiver, link_levels, stated_noise
 from radiosim.planning.calibration.report import Calibration, HeldOut
@@ -57,6 +57,9 @@ def calibrate(plan: Floorplan, survey: Trace, *, locate: bool = True) -> Calibra
         data["survey"] = like | data.get("survey", {})
     data["residual"] = residual_maps(fit, list(fitted.storeys.values()))
     fitted = Floorplan.from_document(Document(data, plan.name))
+    rough = {"rough_db": rough_db(fit, fitted)}
+    maps = tuple(each.model_copy(update=rough) for each in fitted.spec.residual)
+    fitted = replace(fitted, spec=fitted.spec.model_copy(update={"residual": maps}))
     stated = {ap.id: ap for ap in known}
     if turned := [ap.id for ap in fit.plan.access_points if stated.get(ap.id, ap) != ap]:
         _log.info(f"Turned to the other side of the wall: {some(turned)}.")

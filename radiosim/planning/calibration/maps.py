@@ -13,7 +13,9 @@ from scipy.special import ndtr
 from radiosim.planning.calibration.fitting import Fit, links_of
 from radiosim.planning.calibration.kriging import Spread
 from radiosim.planning.calibration.sites import apart_by_floor, pooled
-from radiosim.site import Storey
+from radiosim.radio import Channel
+from radiosim.radio.residual import UNLISTED_DBM
+from radiosim.site import Floorplan, Storey
 
 _MOST_POINTS = 1_200  # on one floor
 _MOST_VALUES = 400_000  # over all floors
@@ -56,6 +58,25 @@ def residual_maps(fit: Fit, storeys: list[Storey]) -> list[dict[str, Any]]:
             }
         )
     return maps
+
+
+def rough_db(fit: Fit, fitted: Floorplan) -> float:
+    """What `fitted` lacks, for neighbouring sites to differ as much as they were measured to."""
+    sites, levels = fit.sites, fit.levels
+    other = KDTree(sites.xyz).query(sites.xyz, 2)[1][:, 1]
+    aps = {ap.id: ap for ap in fitted.access_points}
+    own = [aps[ap.id] for ap in fit.plan.access_points]
+    radio = fitted.radio.model_copy(update={"seed": 0})
+    channel = Channel(replace(fitted, spec=fitted.spec.model_copy(update={"radio": radio})), own)
+    simulated = channel.level_dbm(sites.xy, sites.floor).astype(np.float64)
+    simulated[simulated <= UNLISTED_DBM] = np.nan
+    shared = np.exp(-np.abs(levels.moment - levels.moment[other]))
+    noise = levels.variance + levels.variance[other]
+    noise -= 2 * shared * levels.drift_db * levels.drift_db[other]
+    lack = (levels.dbm - levels.dbm[other]) ** 2 - noise - (simulated - simulated[other]) ** 2
+    # Near the limit of hearing, the pairs that differ most are the ones that went unheard.
+    lack = lack[np.isfinite(lack) & (fit.scores() < -1)]
+    return round(min(float(np.sqrt(max(lack.mean(), 0) / 2)), 30), 2) if len(lack) else 0.0
 
 
 def _row(values: _Floats, decimals: int) -> str:

@@ -18,7 +18,7 @@ from radiosim.site.materials import MaterialSpec, catalogue
 
 _MOST_MATERIALS = 8
 _TRACE_NOISE_DB = 1.5
-_BRANCHES = (0, 1, 2, 3, 4, 6, 8, 12, 16)
+_BRANCHES = (1, 2, 3, 4, 6, 8, 12, 16)
 _SHARES = np.linspace(0, 0.999, 21)
 
 _Floats = NDArray[np.float64]
@@ -145,4 +145,6 @@ def fading_db(direct_share: _Floats, branches: int) -> float:
 
 
 def branches_for(direct_share: _Floats, spread_db: float) -> int:
-    return min(_BRANCHES, key=lambda count: abs(fading_db(direct_share, count) - spread_db))
+    """The deepest fading that is not clearly over `spread_db`. The map's `rough_db` adds the rest."""
+    fitting = (n for n in _BRANCHES if fading_db(direct_share, n) <= 1.15 * spread_db)
+    return next(fitting, 0)

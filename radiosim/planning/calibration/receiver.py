@@ -42,6 +42,7 @@ class Receiver:
     interval_s: float
     sensitivity_dbm: float
     missed: float
+    missed_spread: float
 
 
 @dataclass(frozen=True)
@@ -77,17 +78,28 @@ def fit_receiver(survey: Trace, sites: Sites, plan: Floorplan, kinds: NDArray[np
     """`kinds` is that of each of the survey's access points."""
     floor_dbm = float(np.round(np.quantile(survey.rssi_dbm[np.isfinite(survey.rssi_dbm)], 2e-4)))
     loud = sites.mean_dbm > min(floor_dbm + 2 * _CLEAR_DB, np.nanmedian(sites.mean_dbm))
-    # One scan of each link is set aside, as a link that was never heard is not counted.
-    trials = np.broadcast_to(sites.scans[:, None] - 1, loud.shape)
-    missed = 1 - (sites.heard[loud] - 1).sum() / trials[loud].sum() if trials[loud].any() else None
+    missed, missed_spread = _misses(sites, loud) or (plan.radio.missed, plan.radio.missed_spread)
     # The weakest reading marks the limit only if weak links do go unheard.
     share = sites.heard / sites.scans[:, None]
     weak = sites.mean_dbm < floor_dbm + _CLEAR_DB
-    cut = (share == 0).mean() > 0.01 or (weak.any() and share[weak].mean() < 0.97 - (missed or 0))
+    cut = (share == 0).mean() > 0.01 or (weak.any() and share[weak].mean() < 0.97 - missed)
     sensitivity_dbm = floor_dbm if cut else min(floor_dbm, plan.radio.sensitivity_dbm)
     noise, interval_s = _fit_noise(survey, plan, kinds, sensitivity_dbm)
-    missed = plan.radio.missed if missed is None else float(missed)
-    return Receiver(noise, interval_s, float(np.clip(sensitivity_dbm, -150, 0)), missed)
+    return Receiver(
+        noise, interval_s, float(np.clip(sensitivity_dbm, -150, 0)), missed, missed_spread
+    )
+
+
+def _misses(sites: Sites, loud: NDArray[np.bool_]) -> tuple[float, float] | None:
+    """The mean and spread over `loud` links of the chance of a miss, if there are scans enough."""
+    # One reading of each link is set aside, as a link that was never heard is not counted.
+    trials = np.broadcast_to(sites.scans[:, None] - 1, loud.shape)[loud]
+    misses = trials + 1 - sites.heard[loud]
+    if trials.sum() < _FEWEST_PAIRS:
+        return None
+    mean = round(float(misses.sum() / trials.sum()), 3)
+    twice = (misses * (misses - 1)).sum() / max((trials * (trials - 1)).sum(), 1)
+    return mean, round(min(max(float(twice) - mean**2, 0), mean * (1 - mean)) ** 0.5, 3)
 
 
 def _fit_noise(

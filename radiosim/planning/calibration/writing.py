@@ -18,7 +18,7 @@ from radiosim.traces import Trace
 _RADIO_KEYS = (
     "clutter_db_per_m", "exponent", "shadowing_db", "shadowing_distance_m", "fading_branches",
     "noise_db", "noise_correlation_s", "ble_noise_db", "ble_noise_correlation_s",
-    "noise_correlated_share", "sensitivity_dbm", "missed",
+    "noise_correlated_share", "sensitivity_dbm", "missed", "missed_spread",
 )  # fmt: skip
 
 
@@ -33,7 +33,8 @@ def fitted_data(plan: Floorplan, fit: Fit, receiver: Receiver, survey: Trace) ->
         "shadowing_distance_m": round(float(np.clip(fit.spread.distance_m, 0.1, 1000)), 1),
         "fading_branches": fit.branches,
         "sensitivity_dbm": receiver.sensitivity_dbm,
-        "missed": round(receiver.missed, 3),
+        "missed": receiver.missed,
+        "missed_spread": receiver.missed_spread,
     }
     # Both kinds have one share, so the more common kind, which comes first, sets it.
     for kind, noise in reversed(receiver.noise.items()):
