@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radiosim import InputError, Simulation, faults, fit, load_scenario, read_trace
-from radiosim.engine import injector, recorder, survey
+from radiosim.engine import injector, recorder, roster, survey
 from tests.engine.test_faults import REACH
 from tests.engine.worlds import PLAN, WALKERS, assert_same, differs, run
 
@@ -234,3 +234,14 @@ def test_the_number_of_faults_is_limited(monkeypatch):
     monkeypatch.setattr(injector, "MAX_FAULTS", 2)
     with pytest.raises(InputError, match=r"faults\[2\]: a run has at most 2 faults"):
         run([{"kind": "outage", "ap": "a"}] * 3)
+
+
+def test_the_access_points_that_faults_add_are_limited(monkeypatch):
+    monkeypatch.setattr(roster, "MAX_ACCESS_POINTS", 3)
+    with pytest.raises(InputError, match="may add at most 3 access points"):
+        run([{"kind": "replaced", "share": 1}])
+
+
+def test_a_plan_with_no_access_points_is_refused():
+    with pytest.raises(InputError, match="flat has no access points"):
+        Simulation(PLAN.updated({"access_points": []}))

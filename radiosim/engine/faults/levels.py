@@ -125,7 +125,7 @@ def _weaken(
     db_per_edge: float,
     db_per_m: float,
 ) -> None:
-    """Charge each link on a floor for the `edges` (n, 4) it crosses, and its length left of them."""
+    """Charge each link on a floor for the `edges` (n, 4) it crosses, and its length within."""
     for row, ap in np.ndindex(rssi_dbm.shape):
         if active[row, ap] and place[row, 2] == floor and source[row, ap, 2] == floor:
             x, y = place[row, 0], place[row, 1]
