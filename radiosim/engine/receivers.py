@@ -5,11 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from radiosim.common.counter import mix, uniform
+from radiosim.common.counter import key, mix, uniform
 from radiosim.common.kernels import kernel
 from radiosim.engine.batch import Batch
 from radiosim.engine.phones import PIVOT_DBM, Phone
 from radiosim.radio.lattice import NORMALS
+from radiosim.radio.spots import miss_chance
 from radiosim.site.radio_settings import RadioSettings
 
 _Floats = NDArray[np.float64]
@@ -33,7 +34,9 @@ class Receivers:
     def add(self, phone: Phone, gains_db: list[float]) -> None:
         stated = phone.sensitivity_dbm
         limit_dbm = self._radio.sensitivity_dbm if stated is None else stated
-        missed = 1 - (1 - self._radio.missed) * (1 - phone.missed)
+        # Where the plan's misses vary from spot to spot, `hear` draws them apart from the phone's.
+        everywhere = 0.0 if self._radio.missed_spread else self._radio.missed
+        missed = 1 - (1 - everywhere) * (1 - phone.missed)
         shared = (phone.slope, limit_dbm, missed, phone.body_loss_db, phone.cache_s)
         rows = [(gain_db, *shared, phone.throttle is not None) for gain_db in gains_db]
         self._phones = np.concatenate([self._phones, np.reshape(rows, (-1, 7))])
@@ -58,6 +61,9 @@ class Receivers:
         scans = (batch.time_s, batch.device, batch.scan_key)
         tables = (self._phones, roster.keys, aps, NORMALS)
         _hear(batch.rssi_dbm, *scans, *tables, radio.noise_correlated_share, self._noise)
+        if radio.missed_spread:
+            chance = miss_chance(radio, list(roster.units), batch.place)
+            batch.rssi_dbm[batch.uniform(key("missed")) < chance] = np.nan
 
     def remember(self, batch: Batch, fresh: NDArray[np.bool_]) -> None:
         """Fill in cached entries, and repeat the last results where a scan is not `fresh`."""

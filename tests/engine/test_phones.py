@@ -108,6 +108,13 @@ def test_the_plans_misses_add_to_the_phones():
     assert np.isnan(heard[..., :3]).mean() == pytest.approx(0.6, abs=0.02)
 
 
+def test_the_plans_misses_can_vary_from_spot_to_spot():
+    plan = PLAN.updated({"radio.missed": 0.2, "radio.missed_spread": 0.1})
+    trace = run([], [{"walk": "standing", "count": 200, "scan_interval_s": 1}], 200, plan)
+    shares = np.isnan(trace.rssi_dbm[:, :3]).reshape(200, -1).mean(axis=0)
+    assert (shares.mean(), shares.std()) == pytest.approx((0.2, 0.1), abs=0.02)
+
+
 def test_the_body_shades_what_is_behind():
     script = {"route": [[11, 4], [19, 4]], "speed_mps": 0.9, "scan_interval_s": 1}
     plain, shaded = (run([], [script | {"phone": {"body_loss_db": db}}], 12) for db in (0, 6))
