@@ -50,3 +50,4 @@ radio:
   ble_noise_correlation_s: 0.3
   sensitivity_dbm: -95
   missed: 0
+  missed_spread: 0
