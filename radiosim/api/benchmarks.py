@@ -11,7 +11,7 @@ from radiosim.harness import Experiment, Results, load_experiment, run
 from radiosim.harness.notes import log
 from radiosim.traces import read_trace
 from radiosim.traces.quoting import printable
-from radiosim.views.report.files import JOBS_FOLDER, write_results
+from radiosim.views.report.files import claim_folder, write_results
 
 if TYPE_CHECKING:
     from radiosim.site import Floorplan
@@ -56,11 +56,8 @@ def bench(
         raise InputError(f"an experiment states its own data, so leave out {', '.join(stray)}")
     loaded = load_experiment(experiment, **changes)
     folder = None if output is None else Path(output).expanduser()
-    if folder is not None:
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder}: is a file; the results go in a folder")
-        (folder / JOBS_FOLDER).mkdir(parents=True, exist_ok=True)  # fail now, not after the run
-    results = run(loaded, folder and folder / JOBS_FOLDER, jobs=jobs, cluster=cluster, fresh=fresh)
+    cache = folder and claim_folder(folder, loaded)
+    results = run(loaded, cache, jobs=jobs, cluster=cluster, fresh=fresh)
     if folder is not None:
         write_results(results, folder, report=report)
     where: dict[tuple[str, str], list[str]] = {}

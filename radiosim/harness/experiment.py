@@ -1,6 +1,5 @@
 """`Experiment`: a definition with its sweeps expanded and all that it names checked."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ from radiosim.harness.schema import (
     DataSpec,
     ExperimentSpec,
     MatcherSpec,
-    Sweep,
+    combinations,
 )
 from radiosim.harness.sweeps import as_number, changed, variants
 from radiosim.matching import parse_spec
@@ -85,18 +84,14 @@ def _without(entry: Any, key: str) -> Any:
     return {k: v for k, v in entry.items() if k != key} if isinstance(entry, Mapping) else entry
 
 
-def _combinations(sweep: Sweep) -> int:
-    return math.prod(map(len, sweep.values()))
-
-
 def _runs(entry: DataSpec, spec: ExperimentSpec) -> int:
-    conditions = sum(_combinations(each.sweep) for each in entry.conditions or spec.conditions)
+    conditions = sum(combinations(each.sweep) for each in entry.conditions or spec.conditions)
     matchers = sum(
-        len(each.steps) * len(each.matcher) * _combinations(each.sweep)
+        len(each.steps) * len(each.matcher) * combinations(each.sweep)
         for each in entry.matchers or spec.matchers
     )
     folds = (entry.split and entry.split.folds) or 1
-    return _combinations(entry.sweep) * conditions * matchers * folds
+    return combinations(entry.sweep) * conditions * matchers * folds
 
 
 class _Loader:

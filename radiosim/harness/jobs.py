@@ -1,5 +1,6 @@
 """A job: fit pipelines that end in one matcher on one training set, and locate the test scans."""
 
+import copy
 import logging
 import sys
 import threading
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
 from io import StringIO
-from statistics import median
+from statistics import median_low
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,13 +19,14 @@ from radiosim.common.errors import InputError
 from radiosim.harness.notes import each_note_once, log
 from radiosim.harness.store import Costs, pack
 from radiosim.matching import Model, Spec, fit
-from radiosim.matching.fitting import Reuse
+from radiosim.matching.fitting import Reuse, timed
 from radiosim.traces import Scans, Trace
 
 if TYPE_CHECKING:
     from radiosim.site import Floorplan
 
 _TIMED_SCANS = 15
+_TIMED_S = 1.0
 _ONE_AT_A_TIME = threading.Lock()
 _LOADED: dict[tuple[object, ...], str] = {}
 
@@ -119,28 +121,52 @@ def _other_code(task: Task) -> Failure | None:
 
 def _located(model: Model, scans: Scans, model_kb: float) -> bytes | Failure:
     try:
-        latency_ms = _latency_ms(model, scans)  # first, so that the batch meets loaded kernels
-        start = time.perf_counter()
-        estimates = model.locate(scans)
-        batch_us = 1e6 * (time.perf_counter() - start) / len(scans)
-        return pack(estimates, Costs(model.fit_s, latency_ms, batch_us, model_kb))
+        model = _unused(model)
+        estimates, spent_s = timed(lambda: model.locate(scans), model.seed)
+        batch_us = 1e6 * spent_s / len(scans)
+        return pack(estimates, Costs(model.fit_s, _latency_ms(model, scans), batch_us, model_kb))
     except (Exception, SystemExit) as error:
         return _failure(error)
 
 
-def _latency_ms(model: Model, scans: Scans) -> float:
+def is_bundled(spec: Spec) -> bool:
+    """Whether every stage ships with radiosim, and so is known to pass the conformance checks."""
+    return all(stage.cls.__module__.startswith("radiosim_matchers.") for stage in spec.stages)
+
+
+def _unused(model: Model) -> Model:
+    """A copy, so that a plugin that remembers scans carries nothing from one test to the next."""
+    if is_bundled(model.spec):
+        return model
+    try:
+        return replace(model, plugins=copy.deepcopy(model.plugins))
+    except (TypeError, RuntimeError, copy.Error):
+        return model  # it holds a lock, a file or the like
+
+
+def _latency_ms(model: Model, scans: Scans) -> float | None:
     """The median time of a tracker over the first scans of the first walk."""
     rows = next(iter(scans.walks()), np.arange(len(scans)))[:_TIMED_SCANS]
     first, tracker, times_s = scans.take(rows).aligned(model.ap_ids), model.tracker(), []
     for row in range(len(first)):
         scan = first.take([row])
         start = time.perf_counter()
-        tracker.update(scan)
+        try:
+            tracker.update(scan)
+        except Exception as error:
+            log.warning(f"{model.spec} has no latency: on a single scan it raises {error!r}")
+            return None
         times_s.append(time.perf_counter() - start)
-    return 1000 * median(times_s)
+        if sum(times_s[1:]) > _TIMED_S:  # the first may have compiled a kernel
+            break
+    return 1000 * median_low(times_s)
 
 
 def _failure(error: BaseException) -> Failure:
+    cause: BaseException | None = error
+    while cause := cause and (cause.__cause__ or cause.__context__):
+        if isinstance(cause, KeyboardInterrupt):  # Lightning and numba dress Ctrl-C as an error
+            raise cause
     if isinstance(error, InputError):
         return Failure(str(error), refused=True)
     return Failure(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))

@@ -4,7 +4,9 @@ Every test scan counts. One that a matcher declines is a wrong label, a wrong fl
 the survey's centroid, so declining never does better than that guess.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -106,6 +108,12 @@ def summarise(marks: Marks, phase: NDArray[np.int8] | None = None) -> Scores:
         for code, name in enumerate(PHASES):
             scores[f"{name}_{metric}"] = None if phase is None else _mean(values[phase == code])
     return scores
+
+
+def averaged(rows: Sequence[Scores]) -> Scores:
+    """The mean of each figure, over the rows that have it."""
+    stated = {name: [row[name] for row in rows if row[name] is not None] for name in rows[0]}
+    return {name: fmean(values) if values else None for name, values in stated.items()}
 
 
 def known(values: Values) -> NDArray[np.float64]:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
-from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radiosim.harness.bootstrap import Bootstrap
 from radiosim.harness.jobs import Failure, Outcomes
-from radiosim.harness.metrics import BEFORE, DURING, Marks, mark
+from radiosim.harness.metrics import BEFORE, DURING, Marks, Scores, averaged, mark
 from radiosim.harness.store import unpack
 from radiosim.harness.trials import Trial
 from radiosim.traces import Estimates, Trace
@@ -22,7 +21,7 @@ class Run:
 
     estimates: Estimates
     marks: Marks
-    costs: dict[str, float]
+    costs: Scores
 
 
 class Round:
@@ -62,8 +61,7 @@ class Round:
             estimates.append(said)
             marks.append(mark(trial.trace, said, trial.origin.guess_xy))
             costs.append(asdict(cost))
-        mean_costs = {name: fmean(cost[name] for cost in costs) for name in costs[0]}
-        return Run(Estimates.concat(estimates), Marks.concat(marks), mean_costs)
+        return Run(Estimates.concat(estimates), Marks.concat(marks), averaged(costs))
 
 
 class Panel:

@@ -130,7 +130,7 @@ class _Placer:
         stages = [stage for entrant in entrants for stage in entrant.spec.stages]
         # A class or object from the caller's session may not survive the trip to another process.
         self._may_move = jobs is None and all(stage.given is None for stage in stages)
-        foreign = any(not stage.cls.__module__.startswith("radiosim_matchers.") for stage in stages)
+        foreign = not all(job_runner.is_bundled(entrant.spec) for entrant in entrants)
         self._most = len(experiment.seeds) * sum(
             data.folds * len({entrant.spec.matcher.text for entrant in data.entrants})
             for data in experiment.data

@@ -1,6 +1,7 @@
 """The keys of an experiment file."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sized
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
@@ -35,6 +36,16 @@ def _distinct(seeds: tuple[int, ...]) -> tuple[int, ...]:
     return seeds
 
 
+def combinations(sweep: Mapping[str, Sized]) -> int:
+    return math.prod(map(len, sweep.values()))
+
+
+def _few_enough(sweep: Mapping[str, Sized]) -> Mapping[str, Sized]:
+    if len(sweep) > MAX_ENTRIES or combinations(sweep) > MAX_ENTRIES:
+        raise ValueError(f"has too many combinations; the limit is {MAX_ENTRIES:,}")
+    return sweep
+
+
 def _rejoined(items: Any) -> list[Any]:
     """YAML cuts `[wknn(k=5, metric=euclidean)]` at its comma; put such pieces together again."""
     joined: list[Any] = []
@@ -61,7 +72,7 @@ _Source = Annotated[Any, WithJsonSchema({"type": ["string", "object"]})]
 _Fault = Annotated[Any, WithJsonSchema({"type": "object", "required": ["kind"]})]
 _Some = Field(min_length=1, max_length=MAX_ENTRIES)
 _Choices = Annotated[tuple[_Named, ...], _Some, BeforeValidator(_rejoined, _Named | list[_Named])]
-Sweep = dict[Text, Annotated[tuple[Any, ...], _Some]]
+Sweep = Annotated[dict[Text, Annotated[tuple[Any, ...], _Some]], AfterValidator(_few_enough)]
 
 
 class SplitSpec(Schema):

@@ -87,7 +87,14 @@ def _ranks(trace: Trace, by: str, period: int, seed: int) -> tuple[Codes, Codes 
         return _moments(trace)
     groups = _groups(trace, by)
     count = int(groups.max()) + 1
-    return generator(seed, "split", by).permutation(count)[groups], count
+    random = generator(seed, "split", by)
+    order = random.permutation(count)
+    if by == "point" and trace.label is not None:
+        # Each label's points are spread evenly over the ranks, so no room is held out whole.
+        labels = codes(trace.label[np.unique(groups, return_index=True)[1]])[order]
+        position, size = position_in_group(labels)
+        order = order[np.argsort((position + random.random(count)[labels]) / size, kind="stable")]
+    return np.argsort(order)[groups], count
 
 
 def _moments(trace: Trace) -> tuple[Codes, int]:

@@ -28,7 +28,7 @@ class Costs:
     """`latency_ms` is for one scan through a tracker, and `batch_us` for each scan of a batch."""
 
     fit_s: float
-    latency_ms: float
+    latency_ms: float | None
     batch_us: float
     model_kb: float
 

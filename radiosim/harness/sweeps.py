@@ -1,6 +1,5 @@
 """Turning an entry with a `sweep` into one entry for each combination of values."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 from radiosim.common.documents import Document, with_changes
 from radiosim.common.errors import InputError
 from radiosim.common.schema import Schema
-from radiosim.harness.schema import MAX_ENTRIES, Sweep
+from radiosim.harness.schema import Sweep
 
 _Entry = TypeVar("_Entry", bound=Schema)
 
@@ -26,8 +25,6 @@ class Variant:
 
 
 def variants(name: str, sweep: Sweep) -> Iterator[Variant]:
-    if (count := math.prod(map(len, sweep.values()))) > MAX_ENTRIES:
-        raise InputError(f"the sweep has {count:,} combinations; the limit is {MAX_ENTRIES:,}")
     numeric = [key for key in sweep if all(_is_number(as_number(v)) for v in sweep[key])]
     axis = max(numeric, key=lambda key: len(sweep[key]), default=None)
     ends = [key.rpartition(".")[2] for key in sweep]

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from radiosim.harness.bootstrap import Bootstrap, Interval
-from radiosim.harness.metrics import MEANS, QUANTILES, known, summarise
+from radiosim.harness.jobs import Failure
+from radiosim.harness.metrics import MEANS, QUANTILES, Values, averaged, known, summarise
 from radiosim.harness.panel import Panel, Round, Run
 
 Row = dict[str, Any]
@@ -47,7 +48,7 @@ class Tables:
             self.summary.append(self._row(matcher, {"rank": ahead + 1} | means | gap, None))
         self.summary += failed
 
-    def _row(self, matcher: str, figures: Row, failure: Any) -> Row:
+    def _row(self, matcher: str, figures: Row, failure: Failure | None) -> Row:
         panel = self._panel
         settings = {**panel.data.variant.settings, **panel.condition.variant.settings}
         return (
@@ -60,9 +61,8 @@ class Tables:
 
     def _over_seeds(self, figures: Sequence[Row], runs: Sequence[Run]) -> Row:
         row: Row = {"seeds": len(figures)}
-        for name in figures[0]:
-            stated = [each[name] for each in figures if each[name] is not None]
-            row[name] = fmean(stated) if stated else None
+        for name, mean in averaged(figures).items():
+            row[name] = mean
             if name in ("mean_m", "accuracy"):
                 row |= _ends(name, self._bootstrap.mean(_values(runs, name)), bounded=True)
             elif name in ("median_m", "p90_m"):
@@ -94,11 +94,13 @@ def _figures(each: Round, run: Run | None) -> Row:
     return summarise(run.marks, each.phase) | run.costs | {"aps_down": each.aps_down}
 
 
-def _values(runs: Sequence[Run], metric: str) -> list[Any]:
+def _values(runs: Sequence[Run], metric: str) -> list[Values]:
     return [getattr(run.marks, MEANS[metric]) for run in runs]
 
 
-def _paired(bootstrap: Bootstrap, first: Sequence[Any], second: Sequence[Any], name: str) -> Row:
+def _paired(
+    bootstrap: Bootstrap, first: Sequence[Values], second: Sequence[Values], name: str
+) -> Row:
     gaps = [mine - theirs for mine, theirs in zip(first, second, strict=True)]
     means = [kept.mean() for kept in map(known, gaps) if len(kept)]
     return {name: fmean(means) if means else None} | _ends(name, bootstrap.mean(gaps))

@@ -20,6 +20,9 @@ from radiosim.harness.splits import default_split, split
 from radiosim.harness.trials import Origin, Trial, make_trials
 from radiosim.matching import prepare
 from radiosim.traces import Trace, match_aps
+from radiosim.traces.display import count
+from radiosim.traces.ids import some
+from radiosim.traces.quoting import printable
 
 if TYPE_CHECKING:
     from radiosim.site import Floorplan
@@ -133,16 +136,25 @@ def _compared(train: Trace, test: Trace, data: Data) -> tuple[str, ...]:
             f"{data.name}: cannot be scored, as the training and test scans do not both have "
             "positions or both have labels"
         )
+    reported = match_aps(train.ap_ids, test.ap_ids).notes()  # a model logs these itself
     notes = radiosim.traces.overlap(train, test).notes() if isinstance(data.test, Measured) else []
+    if train.label is not None and test.label is not None:
+        known = {"", *train.label.tolist()}
+        if unseen := [label for label in test.label.tolist() if label not in known]:
+            notes.append(
+                f"{count(len(unseen), 'test scan')} with a label that no training scan has "
+                f"({some(list(dict.fromkeys(unseen)))}), which lowers every room accuracy"
+            )
     for note in notes:
-        log.info("%s: %s", data.name, note)
-    return (*match_aps(train.ap_ids, test.ap_ids).notes(), *notes)
+        log.warning("%s", printable(f"{data.name}: {note}"))
+    return (*reported, *notes)
 
 
 def _as_walk(trace: Trace, walk: WalkSpec, side: str, seed: int) -> tuple[Trace, Codes]:
     order = np.arange(len(trace))
     if walk.order == "shuffled":
         order = generator(seed, "walk order", side).permutation(order)
+        trace = trace.replace(step_m=None, heading_deg=None)  # they led from another row
     made = trace.take(order).replace(
         time_s=np.arange(len(trace)) * walk.scan_interval_s,
         device=None,

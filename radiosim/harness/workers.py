@@ -130,7 +130,8 @@ class Dispatch:
         while self._running:
             self._collect()
 
-    def _collect(self, timeout_s: float | None = None) -> None:
+    def _collect(self, timeout_s: float = 0.2) -> None:
+        # With polars loaded, Ctrl-C does not break into a wait, so each wait is short.
         again = []
         for future in wait(self._running, timeout_s, FIRST_COMPLETED).done:
             job = self._running.pop(future)

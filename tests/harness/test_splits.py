@@ -38,6 +38,13 @@ def test_the_seed_chooses_the_points():
     assert len(held_out[0]) == 20
 
 
+@given(st.integers(0, 99))
+def test_every_room_with_two_points_stays_in_training(seed):
+    data = survey(label=texts(np.tile(np.arange(20) // 2, 5)))
+    [(train, _)] = split(data, seed=seed)
+    assert len(set(data.label[train])) == 10
+
+
 def test_the_default_keeps_each_walk_on_one_side():
     data = survey(sequence=texts(np.arange(100) // 10))
     [(train, test)] = split(data)

@@ -4,14 +4,26 @@ import json
 from contextlib import ExitStack
 from pathlib import Path
 
-from radiosim.common.files import whole_file
-from radiosim.harness import Results
+from radiosim.common.errors import InputError
+from radiosim.common.files import keep_inputs, whole_file
+from radiosim.harness import Experiment, Results
 from radiosim.harness.leaderboard import as_latex, as_markdown, leaderboard
 from radiosim.traces import write_table
 
-JOBS_FOLDER = ".jobs"
+_JOBS = ".jobs"
+_LIST = f"{_JOBS}/written.json"
+_TABLES = ("results.csv", "summary.csv", "labels.csv")
 
-_LIST = f"{JOBS_FOLDER}/written.json"
+
+def claim_folder(folder: Path, experiment: Experiment) -> Path:
+    """Make sure, before a long run, that its results can be written. Returns the jobs' folder."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file; the results go in a folder")
+    inputs = {path for data in experiment.data for path in data.files}
+    for name in _TABLES:
+        keep_inputs(folder / name, *inputs)
+    (folder / _JOBS).mkdir(parents=True, exist_ok=True)
+    return folder / _JOBS
 
 
 def write_results(results: Results, folder: Path, *, report: bool = True) -> None:
@@ -28,9 +40,8 @@ def write_results(results: Results, folder: Path, *, report: bool = True) -> Non
 
         page, pictures = render(results)
         files |= {"report.html": page.encode()} | {each.file: each.pdf for each in pictures}
-    tables = {"results.csv": results.scores, "summary.csv": results.summary}
-    if len(results.labels):
-        tables["labels.csv"] = results.labels
+    frames = (results.scores, results.summary, results.labels)
+    tables = {name: frame for name, frame in zip(_TABLES, frames, strict=True) if len(frame)}
     written = [*tables, *files]
     stale = _written_before(folder) - set(written)
     files[_LIST] = json.dumps(written).encode()

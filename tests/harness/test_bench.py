@@ -1,0 +1,221 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import radiosim
+from radiosim.harness.store import unpack
+from tests.harness.examples import Nearest, Raises, Untouched, fits, survey
+
+OUTAGE = [{"kind": "outage", "ap": "ap1"}]
+
+
+def test_scores_are_those_of_fit_and_locate():
+    train, test = survey(), survey(1)
+    results = radiosim.bench(train=train, test=test.to_frame(), matchers=["wknn", "wknn(k=1)"])
+    said = radiosim.fit(train, "wknn").locate(test)
+    error_m = np.hypot(said.x - test.x, said.y - test.y)
+    row = results.scores.row(0, named=True)
+    assert (row["matcher"], row["condition"], row["seed"], row["scans"]) == (
+        "wknn",
+        "healthy",
+        1,
+        90,
+    )
+    assert row["mean_m"] == pytest.approx(error_m.mean())
+    assert row["accuracy"] == pytest.approx(np.mean(said.label == test.label))
+    scans = results.scans("wknn")
+    np.testing.assert_allclose(scans["error_m"], error_m, rtol=1e-6)
+    wrong = results.labels.filter(matcher="wknn")["wrong"].sum()
+    assert wrong == (~scans["correct"]).sum() == np.sum(said.label != test.label)
+
+
+class Shifted(Nearest):
+    """On a line, always 10 cm further out than `Nearest`."""
+
+    def locate(self, scans):
+        said = super().locate(scans)
+        return said.replace(x=said.x + 0.1)
+
+
+def test_a_paired_gap_is_clear_even_where_the_two_intervals_overlap():
+    train = survey().replace(y=np.zeros(90))
+    test = train.replace(x=train.x - np.arange(90) % 7)
+    results = radiosim.bench(train=train, test=test, matchers=[Shifted, Nearest])
+    first, second = results.summary.iter_rows(named=True)
+    assert (first["matcher"], first["rank"], second["rank"]) == ("Nearest", 1, 2)
+    assert second["mean_m_low"] < first["mean_m_high"]
+    assert (second["gap_low"], second["gap_high"]) == pytest.approx((0.1, 0.1), abs=1e-5)
+    assert results.compare("Nearest", "Shifted")["difference"][0] == pytest.approx(-0.1, abs=1e-5)
+
+
+def test_folds_are_pooled_into_one_row_per_seed():
+    results = radiosim.bench(train=survey(), matchers="wknn", split={"folds": 3}, seeds=2)
+    assert results.scores.select("seed", "scans").rows() == [(1, 90), (2, 90)]
+    assert results.summary["mean_m"][0] == pytest.approx(results.scores["mean_m"].mean())
+
+
+def test_a_matcher_is_fitted_once_for_all_conditions_and_steps_that_keep_the_survey(tmp_path):
+    matcher = Nearest(diary=str(tmp_path / "diary"))
+    matchers = [matcher, [Untouched, matcher], ["nearest_rssi", matcher]]
+    results = radiosim.bench(train=survey(), matchers=matchers, faults=OUTAGE, seeds=[4, 5])
+    assert len(results.scores) == 3 * 2 * 2
+    assert [(seed, pid) for seed, pid, _ in fits(tmp_path / "diary")] == [
+        (4, os.getpid()),
+        (5, os.getpid()),
+    ]
+
+
+class Remembers(Nearest):
+    """Cheats: gives its first answers again for as many scans."""
+
+    def locate(self, scans):
+        return vars(self).setdefault(f"said{len(scans)}", super().locate(scans))
+
+
+def test_nothing_is_carried_from_one_condition_to_the_next():
+    results = radiosim.bench(train=survey(), matchers=[Remembers, Nearest], faults=OUTAGE)
+    assert results.compare("Remembers", "Nearest")["difference"].to_list() == [0, 0]
+
+
+def test_a_failed_matcher_is_reported_and_the_others_are_ranked(caplog):
+    results = radiosim.bench(train=survey(), matchers=[Raises, "trilateration", "wknn"])
+    assert results.summary.select("matcher", "rank", "status").rows() == [
+        ("wknn", 1, "ok"),
+        ("Raises", None, "failed"),
+        ("trilateration", None, "failed"),
+    ]
+    assert [failure.refused for failure in results.failures.values()] == [False, True]
+    assert "Raises failed in healthy: ZeroDivisionError" in caplog.text
+
+
+class Interrupted(Nearest):
+    def fit(self, survey, floorplan):
+        raise SystemExit(1) from KeyboardInterrupt()
+
+
+def test_ctrl_c_that_a_library_turns_into_an_exit_still_stops_the_run():
+    with pytest.raises(KeyboardInterrupt):
+        radiosim.bench(train=survey(), matchers=[Interrupted, "wknn"])
+
+
+def test_labels_that_training_lacks_are_pointed_out(caplog):
+    radiosim.bench(train=survey(), test=survey(1).replace(label=["West"] * 90), matchers="wknn")
+    assert "90 test scans with a label that no training scan has (West)" in caplog.text
+
+
+def test_an_input_is_never_overwritten_by_a_result(tmp_path):
+    survey().write(tmp_path / "labels.csv")
+    with pytest.raises(radiosim.InputError, match=r"labels\.csv"):
+        radiosim.bench(train=tmp_path / "labels.csv", matchers="wknn", output=tmp_path)
+    assert len(radiosim.read_trace(tmp_path / "labels.csv")) == 90
+
+
+def test_kept_work_is_reused_until_data_parameters_or_source_change(tmp_path):
+    plugin, diary = tmp_path / "own.py", tmp_path / "diary"
+    plugin.write_text(Path(sys.modules[Nearest.__module__].__file__).read_text())
+
+    def fitted(train, parameters="", **options):
+        before = len(fits(diary))
+        matcher = f"{plugin}:Nearest(diary='{diary}'{parameters})"
+        radiosim.bench(
+            train=train, matchers=matcher, output=tmp_path, jobs=1, report=False, **options
+        )
+        return len(fits(diary)) - before
+
+    assert [fitted(survey()), fitted(survey()), fitted(survey(), fresh=True)] == [1, 0, 1]
+    [kept] = (path for path in (tmp_path / ".jobs").iterdir() if not path.suffix)
+    kept.write_bytes(kept.read_bytes()[:-40])
+    assert [fitted(survey()), fitted(survey(), seeds=2)] == [1, 1]
+    assert [fitted(survey(1)), fitted(survey(), ", waits_on=9")] == [1, 1]
+    plugin.write_text(plugin.read_text() + "\n# changed\n")
+    assert fitted(survey()) == 1
+
+
+def test_a_kept_job_of_version_1_opens():
+    estimates, costs = unpack((Path(__file__).parents[1] / "samples/job-1.parquet").read_bytes())
+    assert (estimates.x[0], estimates.reason.tolist(), costs.fit_s) == (1.5, ["", "unsure"], 2)
+
+
+def test_a_full_disk_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
+    radiosim.bench(train=survey(), matchers="wknn", output=tmp_path, report=False)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+    write_bytes = Path.write_bytes
+
+    def fill_up(path, data):
+        if path.suffix == ".tex":
+            write_bytes(path, data[:10])
+            raise OSError(28, "No space left on device")
+        return write_bytes(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    with pytest.raises(OSError, match="No space"):
+        radiosim.bench(train=survey(1), matchers="wknn", output=tmp_path, report=False)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "give an experiment"),
+        ({"experiment": "quick", "train": "a.csv"}, "leave out train"),
+        ({"train": survey(), "test": survey(), "split": "point"}, "not both"),
+        ({"train": survey(), "test": survey().replace(ap_ids=tuple("abcd"))}, "no access point"),
+        ({"train": survey(), "test": survey().scans()}, "cannot be scored"),
+        ({"train": survey().scans()}, "no positions or labels"),
+        ({"train": survey(), "jobs": 0}, "from 1 to"),
+        ({"train": survey(), "output": __file__}, "is a file"),
+    ],
+)
+def test_bad_arguments_are_refused(options, message):
+    with pytest.raises(radiosim.InputError, match=message):
+        radiosim.bench(matchers="wknn", **options)
+
+
+def test_a_small_run_starts_no_workers_and_loads_nothing_heavy(tmp_path):
+    survey().write(tmp_path / "train.csv")
+    program = (
+        "import sys, radiosim, multiprocessing.process as process\n"
+        "process.BaseProcess.start = None\n"
+        "assert not radiosim.bench(train='train.csv', matchers=['wknn', 'knn'], seeds=3).failures\n"
+        "assert not {'torch', 'matplotlib', 'distributed', 'simpy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(
+    ("folder", "train", "test", "mean_m"),
+    [
+        ("ujiindoorloc", "trainingData", "validationData", 9.94),
+        ("sod_hcxy", "Training_HCXY_AP_30", "Testing_HCXY_AP", 3.21),
+        ("tampere", "train", "test", 9.17),
+        ("dsi", "train", "test", 4.95),
+        ("uji_library", "train", "test", 3.37),
+        ("bogazici_ble", "train", "test", 3.27),
+    ],
+)
+def test_wknn_gives_scikit_learns_figure_on_public_data(data, folder, train, test, mean_m):
+    train, test = (data / folder / f"{name}.csv.gz" for name in (train, test))
+    results = radiosim.bench(train=train, test=test, matchers="wknn")
+    assert results.scores["mean_m"][0] == pytest.approx(mean_m, rel=0.02)
+
+
+def test_labels_alone_run_from_one_file(data, cli, tmp_path):
+    done = cli("bench", "--train", data / "uci_wireless/wifi_localization.txt", "-m", "wknn")
+    row = pl.read_csv(tmp_path / "bench-wifi_localization/results.csv").row(0, named=True)
+    assert (row["scans"], row["mean_m"]) == (400, None)
+    assert row["accuracy"] > 0.96
+    assert f"{row['accuracy']:.1%}" in done.stdout
+
+
+def test_quick_runs_by_name_and_shows_the_outage(cli, tmp_path):
+    done = cli("bench", "quick", "-o", "out", "--no-report")
+    table = pl.read_csv(tmp_path / "out/results.csv")
+    assert len(table.unique(["matcher", "condition", "seed"])) == len(table) == 12
+    for row in table.filter(matcher="wknn", faults="outage").iter_rows(named=True):
+        assert row["during_mean_m"] > 1.5 * max(row["before_mean_m"], row["after_mean_m"])
+        assert row["condition"] in done.stdout
