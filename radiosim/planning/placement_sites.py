@@ -80,4 +80,11 @@ class Sites:
             entry |= {"power_dbm": ap.power_dbm, "frequency_mhz": frequency_mhz}
             entry |= {"floor": ap.floor} if ap.floor else {}
             entries.append(entry | ({} if ap.kind == "wifi" else {"kind": ap.kind}))
-        return self._plan.updated({"access_points": entries})
+        kept = self._plan.ap_ids[: self.kept]
+        maps = [
+            each | {"access_points": own}
+            for each in self._plan.to_dict().get("residual", [])
+            if (own := [source for source in each["access_points"] if source["id"] in kept])
+        ]
+        residual = {"residual": maps} if self._plan.spec.residual else {}
+        return self._plan.updated({"access_points": entries} | residual)
