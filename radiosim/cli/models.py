@@ -47,7 +47,7 @@ def locate(
     read: dict[str, Any],
     matcher: Annotated[
         str | None,
-        typer.Option("--matcher", "-m", help="The file.py:Class that the model was fitted with."),
+        typer.Option("--matcher", "-m", help="Its file.py:Class, if fitted elsewhere or edited."),
     ] = None,
 ) -> None:
     """Estimate where each scan was taken: one row per scan, in the same order."""

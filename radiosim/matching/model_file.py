@@ -17,7 +17,7 @@ from safetensors.numpy import save
 
 from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike, find, whole_file
-from radiosim.matching import registry
+from radiosim.matching import registry, trust
 from radiosim.matching.answers import agreement
 from radiosim.matching.fitting import fit_stages
 from radiosim.matching.model import Model
@@ -34,7 +34,7 @@ MAX_HEADER_BYTES = 16 * 2**20
 
 _KEY = "radiosim_model"
 _FACTS = ("ap_ids", "known", "places", "centroid", "floorplan", "seed", "sample")
-_SAME_M = 0.01
+_SAME_M = 0.1
 _MOST_AGREE = 0.75  # another processor's rounding may tip a close call
 
 _Arrays = dict[str, NDArray[Any]]
@@ -42,7 +42,10 @@ _Arrays = dict[str, NDArray[Any]]
 
 def save_model(model: Model, path: PathLike) -> None:
     packer, content = _packed(model)
-    # What the model answers now lets `load_model` prove that it has rebuilt the same model.
+    for stage, saved in zip(model.spec.stages, content["stages"], strict=True):
+        if stage.given is None and ":" in stage.name:
+            saved[2] = trust.remember(stage.name)
+    # What the model answers now lets `load_model` tell whether it has rebuilt the same model.
     first, second = model.locate(model.sample), model.locate(model.sample)
     content["answers"] = packer.pack(first if agreement(first, second, _SAME_M).all() else None)
     header = json.dumps(content).encode()
@@ -60,9 +63,9 @@ def size_of(model: Model) -> int:
 
 
 def load_model(path: PathLike, matcher: Any = None) -> Model:
-    """Read a model file. It can call on installed plugins and on no other code.
+    """Read a model file. It can call on installed plugins, and on files that you have fitted with.
 
-    If it was fitted with a plugin of your own, name that again as `matcher`, as you did to `fit`.
+    Any other plugin has to be named again as `matcher`, as it was to `fit`.
     """
     file = find(path)
     named = [] if matcher is None else stages_of(matcher, Path())
@@ -82,11 +85,15 @@ def load_model(path: PathLike, matcher: Any = None) -> Model:
             plugins, fit_s = fit_stages(spec, survey, facts["floorplan"], facts["seed"])
         model = Model(spec=spec, plugins=tuple(plugins), fit_s=fit_s, **facts)
         answers, expected = model.locate(model.sample), unpacker.unpack(content["answers"])
-        if expected is not None and agreement(answers, expected, _SAME_M).mean() < _MOST_AGREE:
-            raise InputError(
-                f"{spec} no longer answers as it did when it was saved: its code has changed, or "
-                "its fit does not follow from the seed; fit it again"
+        same = agreement(answers, answers if expected is None else expected, _SAME_M)
+    if same.mean() < _MOST_AGREE:
+        logging.getLogger("radiosim").warning(
+            printable(
+                f"{file}: {spec} answers {(~same).sum()} of {len(same)} survey scans differently "
+                "than when it was saved. Its code or a library has changed, or its fit does not "
+                "follow from the seed; check its accuracy, or fit it again."
             )
+        )
     return model
 
 
@@ -112,19 +119,21 @@ def _packed(model: Model) -> tuple[Packer, dict[str, Any]]:
 
 
 def _spec(saved: list[Any], named: list[Stage]) -> Spec:
-    """The saved stages, each with code that is either installed or named by the caller."""
+    """The saved stages, each with code that is named by the caller, installed or remembered."""
     stages, unused = [], list(named)
-    for name, parameters, installed in saved:
+    for name, parameters, origin in saved:  # True if installed, else a token or False
         wanted = name.rpartition(":")[2]
         same = [s for s in (*unused, *named) if wanted in (s.name, s.cls.__name__)]
         if same:
             unused = [stage for stage in unused if stage is not same[0]]
             stages.append(_named_again(same[0], parameters))
-        elif not installed or parameters is None:
+        elif parameters is not None and (own := trust.recall(origin)):
+            stages.append(_named_again(Stage(own, shown=name), parameters))
+        elif origin is not True or parameters is None:
             raise InputError(
-                f"was fitted with {name}, and a model file never runs code by itself. If you trust "
-                f"that code, name it again: --matcher {shlex.quote(name)}, or "
-                "load_model(path, matcher=...)"
+                f"was fitted with {name}, which is not installed, nor an unchanged file that you "
+                "have fitted with here. If you trust that code, name it again: --matcher "
+                f"{shlex.quote(name)}, or load_model(path, matcher=...)"
             )
         elif name in registry.installed():
             stages.append(Stage(name, bind(registry.find_class(name), name, (), parameters)))
@@ -155,7 +164,7 @@ def _read(file: Path) -> _Arrays:
             if stamp["version"] != VERSION:
                 raise InputError(
                     f"is a version {stamp['version']} model file, and this radiosim reads version "
-                    f"{VERSION}; fit it again"
+                    f"{VERSION}; upgrade it"
                 )
             if np.prod(opened.get_slice("header").get_shape()) > MAX_HEADER_BYTES:
                 raise InputError(_too_large())

@@ -39,12 +39,14 @@ def test_fit_then_locate_gives_a_row_for_each_scan(cli, tmp_path):
     assert [name for name, value in unknown.items() if value] == ["reason"]
 
 
-def test_a_plugin_file_has_to_be_named_again_to_locate(cli, tmp_path):
+def test_only_another_user_has_to_name_a_plugin_file_again(cli, tmp_path):
     corridor().write(tmp_path / "s.csv")
     (tmp_path / "mine.py").write_text(PLUGIN)
     cli("fit", "s.csv", "-m", "mine.py:Centre", "-o", "m")
-    assert "--matcher mine.py:Centre" in cli("locate", "m", "s.csv", "-o", "o.csv", status=2).stderr
-    cli("locate", "m", "s.csv", "-o", "o.csv", "--matcher", "mine.py:Centre")
+    locate, other = ("locate", "m", "s.csv", "-o", "o.csv"), {"XDG_STATE_HOME": str(tmp_path)}
+    assert "--matcher mine.py:Centre" in cli(*locate, status=2, **other).stderr
+    cli(*locate, "--matcher", "mine.py:Centre", **other)
+    cli(*locate)
     assert {float(row["x"]) for row in rows(tmp_path / "o.csv")} == {4.5}
 
 

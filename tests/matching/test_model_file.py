@@ -138,11 +138,12 @@ def test_get_state_and_set_state_replace_the_default(tmp_path):
     assert loaded.locate(QUERY).x.tolist() == [3, 8]
 
 
-def test_a_plugin_file_runs_only_when_it_is_named_again(tmp_path):
+def test_a_changed_plugin_file_runs_only_when_it_is_named_again(tmp_path):
     plugin, ran = tmp_path / "mine.py", tmp_path / "ran"
     source = "from tests.matching.examples import Smoothed\nclass Mine(Smoothed): pass\n"
     plugin.write_text(source)
     path = saved(tmp_path, f"zscore+{plugin}:Mine(keep=0.25)")
+    assert radiosim.load_model(path).matcher.keep == 0.25
     plugin.write_text(source + f"open({str(ran)!r}, 'w').close()")
     with pytest.raises(InputError, match=r"name it again: --matcher .*mine\.py:Mine"):
         radiosim.load_model(path)
@@ -154,11 +155,21 @@ def test_a_plugin_file_runs_only_when_it_is_named_again(tmp_path):
         radiosim.load_model(SAMPLE, Smoothed)
 
 
-def test_a_plugin_that_now_answers_differently_is_refused(tmp_path, monkeypatch):
-    path = saved(tmp_path, Nearest)
-    monkeypatch.setattr(Nearest, "positions", lambda self, scans: np.ones((len(scans), 2)))
-    with pytest.raises(InputError, match="no longer answers as it did"):
-        radiosim.load_model(path, Nearest)
+@pytest.mark.parametrize(("shift_m", "said"), [(0.03, False), (1, True)])
+def test_a_model_whose_answers_moved_opens_and_a_real_change_is_said(
+    tmp_path, monkeypatch, caplog, shift_m, said
+):
+    path, positions = saved(tmp_path, Nearest), Nearest.positions
+    monkeypatch.setattr(Nearest, "positions", lambda self, scans: positions(self, scans) + shift_m)
+    assert radiosim.load_model(path, Nearest).locate(QUERY).x[0] == 3 + shift_m
+    assert ("answers 8 of 8 survey scans differently" in caplog.text) == said
+
+
+def test_a_file_cannot_pass_off_a_record_of_its_own(tmp_path):
+    (record := tmp_path / "record").write_text("tests.matching.examples:Nearest")
+    stages = {"stages": [["Nearest", {"dict": []}, str(record)]]}
+    with pytest.raises(InputError, match="name it again"):
+        radiosim.load_model(rewrite(tmp_path / "m", lambda header: header.update(stages)))
 
 
 @pytest.mark.parametrize(
