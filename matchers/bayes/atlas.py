@@ -1,5 +1,6 @@
 """`Atlas`: all that `fit` learns about a site."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,7 @@ from radiosim import InputError, Trace
 
 from . import spots
 from .arrays import Floats, Ints
-from .grid import BLOCK, MOVES, Grid, lay_grid
+from .grid import BLOCK, MOVES, Grid, amid, lay_grid
 from .mapping import Mapper
 from .places import (
     Places,
@@ -61,6 +62,7 @@ class Workings(NamedTuple):
     """What cross-validation needs of the fit: `place` and `rssi_dbm` are by survey scan."""
 
     mapper: Mapper
+    prior_from: Callable[[Ints], Floats]
     places: Places
     place: Ints
     rssi_dbm: Floats
@@ -90,7 +92,15 @@ def chart(survey: Trace, floorplan: "Floorplan | None") -> tuple[Atlas, Workings
         patches, twins, workings = (
             mapper.patches,
             mapper.twins,
-            Workings(mapper, places, place, rssi_dbm),
+            Workings(
+                mapper,
+                lambda kept: (
+                    grid.prior if plan else amid(places.at[kept], grid.at, max(gap, grid.spacing_m))
+                ),
+                places,
+                place,
+                rssi_dbm,
+            ),
         )
     else:
         grid = Grid(np.empty((0, 3)), np.empty(0), np.empty((0, len(MOVES)), np.int32), 0.0)

@@ -9,8 +9,8 @@ from .kriging import Predictions
 
 _MOST_LINKS = 100_000
 # Where a survey is too small to say more: the share heard nearby, and the level as predicted.
-_USUAL_HEARD = np.array([0, 0.4, 0.6, 0, 0, 0, 0, 0])
-_USUAL_SPREAD = np.array([np.log(4), 0, 0, 0, 0, 0, 0, 1])
+_USUAL_HEARD = np.pad([0, 0.4, 0.6], (0, 10))
+_USUAL_SPREAD = np.pad([np.log(4), 0, 0, 1], (0, 9))
 _RIDGE = 10.0
 
 
@@ -30,21 +30,13 @@ class Calibration(NamedTuple):
 
 
 def features(raw: Predictions, weak_dbm: float) -> Floats:
-    """(8, ...) for predictions of any shape."""
-    above = (raw.level_dbm - weak_dbm) / 10
-    return np.array(
-        [
-            np.ones_like(above),
-            _logit(0.003 + 0.98 * raw.around),
-            _logit(np.clip(raw.share, 0.02, 0.98)),
-            raw.strength,
-            np.log(np.maximum(raw.strength, 0) + 0.03),
-            above,
-            np.minimum(above, 1.5),
-            np.log(raw.variance / 25) / 2,
-        ],
-        np.float32,
-    )
+    """(13, ...) for predictions of any shape."""
+    around, share = _logit(0.003 + 0.98 * raw.around), _logit(np.clip(raw.share, 0.02, 0.98))
+    strength = np.log(np.maximum(raw.strength, 0) + 0.03)
+    above, spread = (raw.level_dbm - weak_dbm) / 10, np.log(raw.variance / 25) / 2
+    plain = [around, share, spread, strength, raw.strength, above, np.minimum(above, 1.5)]
+    joint = [strength * other for other in (above, spread, strength / 3, share / 3, around / 3)]
+    return np.array([np.ones_like(above), *plain, *joint], np.float32)
 
 
 def calibrate(

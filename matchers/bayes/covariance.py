@@ -8,7 +8,7 @@ from .arrays import Floats
 from .places import Places
 
 _SHARED_VARIANCE = 4.0  # of an access point's level everywhere, about its prior
-_PATCHES, _PATCH_PLACES = 60, 40
+_PATCHES, _PATCH_PLACES = 90, 40
 APART = np.array([1, 1, 6.0, 0])  # in choosing neighbours, a floor counts as this many metres
 
 

@@ -46,7 +46,7 @@ def lay_grid(places: Places, gap_m: float, plan: Plan | None) -> Grid:
     if plan:
         nodes = np.unique(np.vstack([nodes, plan.nodes(origin, spacing_m)]), axis=0)
     at = origin + nodes * step
-    prior = _amid(places.at, at, max(gap_m, spacing_m))
+    prior = amid(places.at, at, max(gap_m, spacing_m))
     if plan:
         walkable = plan.contains(at)
         # The surveyor stood there, whatever the plan says.
@@ -63,7 +63,7 @@ def lay_grid(places: Places, gap_m: float, plan: Plan | None) -> Grid:
     return Grid(at[kept], prior[kept], links, float(spacing_m))
 
 
-def _amid(places: Floats, at: Floats, gap_m: float) -> Floats:
+def amid(places: Floats, at: Floats, gap_m: float) -> Floats:
     """1 where there are places nearby on all sides, and less beyond the survey's edge."""
     from scipy.spatial import KDTree
 

@@ -7,9 +7,12 @@ import numpy as np
 from .arrays import Floats
 from .atlas import Atlas
 from .health import Health, all_healthy
-from .likelihood import Weighing, score, weigh_readings
-from .residuals import common_offset, expect
+from .likelihood import SHIFT, Weighing, score, weigh_readings
+from .radio_map import MEAN
+from .residuals import common_offset, expect, misfit
 from .summary import MISFIT, RADIUS, summarise
+
+_MOST_OFFSET_DB = 20.0  # no two phones differ by more
 
 
 class Tuning(NamedTuple):
@@ -24,7 +27,7 @@ class Tuning(NamedTuple):
     offset_db: float = 1.5
     radius_scale: float = 1.0
     usual_radius_m: float = 0.0
-    worst_misfit: float = 0.6
+    worst_misfit: float = 0.35
 
 
 class Gain(NamedTuple):
@@ -78,12 +81,17 @@ class Locator:
         answer[RADIUS] *= self.tuning.radius_scale
         expect(atlas.radio, belief, self.expected)
         variance = gain.variance + atlas.offset_variance
-        pull, firmness, answer[MISFIT] = common_offset(
-            rssi_dbm, self.expected, assumed, self.weights, gain.mean_db, variance
+        excess_db = rssi_dbm - self.expected[MEAN] - assumed[SHIFT] - np.float32(gain.mean_db)
+        pull, firmness = common_offset(excess_db, self.expected, self.weights, variance)
+        offset_db = pull / (firmness + 1 / variance)
+        excess_db -= np.float32(min(max(offset_db, -_MOST_OFFSET_DB), _MOST_OFFSET_DB))
+        answer[MISFIT] = misfit(
+            excess_db, self.expected, assumed, self.weights, atlas.radio.weak_dbm
         )
+        if answer[MISFIT] > self.tuning.worst_misfit:
+            return gain  # a scan from elsewhere teaches nothing
         if health:
-            offset_db = gain.mean_db + pull / (firmness + 1 / variance)
-            health.take_in(rssi_dbm, self.expected, offset_db, answer)
+            health.take_in(rssi_dbm, self.expected, gain.mean_db + offset_db, answer)
         worth = 1 / (1 + firmness * atlas.offset_variance)
         variance = 1 / (1 / gain.variance + firmness * worth)
         return Gain(gain.mean_db + variance * pull * worth, variance)

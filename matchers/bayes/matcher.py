@@ -9,8 +9,9 @@ from pydantic import Field
 
 from radiosim import Estimates, Memory, Scans, Trace, TrackingMatcher
 from radiosim.common.kernels import over_rows
+from radiosim.matching import in_time_order
 
-from .arrays import Floats, Ints
+from .arrays import Floats
 from .atlas import chart
 from .health import Health
 from .locator import Locator
@@ -114,7 +115,7 @@ class Bayes(TrackingMatcher):
             walk_of[rows] = number
             left.append(len(rows))
         walks: dict[int, Walk] = {}
-        for row in _in_time_order(scans).tolist():
+        for row in in_time_order(scans).tolist():
             number = walk_of[row]
             if number >= 0 and number not in walks:
                 walks[number] = Walk(self.top_speed_mps)
@@ -137,12 +138,6 @@ class Bayes(TrackingMatcher):
             label=None if atlas.labels is None else atlas.labels[answers[:, LABEL].astype(np.intp)],
         )
         return estimates.unknown_where(answers[:, MISFIT] > self.tuning.worst_misfit, OUTSIDE)
-
-
-def _in_time_order(scans: Scans) -> Ints:
-    return (
-        np.arange(len(scans)) if scans.time_s is None else np.argsort(scans.time_s, kind="stable")
-    )
 
 
 def _locate(

@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Floats, fast_kernel
 from .grid import BLOCK
-from .likelihood import SHIFT
+from .likelihood import PRESENT, TRUSTED
 from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap
 
 _SAMPLES = 16
@@ -39,31 +39,46 @@ def expect(radio: RadioMap, belief: Floats, expected: Floats) -> None:
 
 @fast_kernel
 def common_offset(
-    rssi_dbm: Floats,
-    expected: Floats,
-    assumed: Floats,
-    weights: Floats,
-    offset_db: float,
-    variance: float,
-) -> tuple[float, float, float]:
-    """Of a scan's readings above `expected` and `offset_db`: their weighted sum, and its weight.
+    excess_db: Floats, expected: Floats, weights: Floats, variance: float
+) -> tuple[float, float]:
+    """The weighted sum of readings' `excess_db` over the map, and its weight.
 
-    Also the share of the readings that no offset of about that `variance` explains.
+    Outliers from an offset with about this `variance` count for little.
     """
-    pull = firmness = centre = misfit = total = 0.0
+    pull = firmness = 0.0
     for _ in range(3):
-        pull = firmness = misfit = total = 0.0
-        for ap in range(len(rssi_dbm)):
+        centre, pull, firmness = pull / (firmness + 1 / variance), 0.0, 0.0
+        for ap in range(len(excess_db)):
             if weights[0, ap] > 0:
-                excess = rssi_dbm[ap] - assumed[SHIFT, ap] - offset_db - expected[MEAN, ap]
-                squared = ((excess - centre) * expected[SHARPNESS, ap]) ** 2
-                within = min(20 * expected[CHANCE, ap], 1.0)
-                share = weights[0, ap] * within * expected[SHARPNESS, ap] ** 2 / (1 + squared / 5)
-                pull, firmness = pull + share * excess, firmness + share
-                misfit += weights[0, ap] * (1 - within / (1 + (squared / 9) ** 2))
-                total += weights[0, ap]
-        centre = pull / (firmness + 1 / variance)
-    return pull, firmness, misfit / (total + 1)
+                precision = expected[SHARPNESS, ap] ** 2
+                share = weights[0, ap] * min(20 * expected[CHANCE, ap], 1.0) * precision
+                share /= 1 + (excess_db[ap] - centre) ** 2 * precision / 5
+                pull, firmness = pull + share * excess_db[ap], firmness + share
+    return pull, firmness
+
+
+@fast_kernel
+def misfit(
+    excess_db: Floats, expected: Floats, assumed: Floats, weights: Floats, weak_dbm: float
+) -> float:
+    """From 0 to 1: the share of readings that make no sense where the scan was located.
+
+    Silence is no misfit, since access points die, unless all that remains is faint.
+    """
+    senseless = missed = 0.0
+    readings = due = 1.0
+    faint = True
+    for ap in range(len(excess_db)):
+        chance, trust = expected[CHANCE, ap], assumed[TRUSTED, ap]
+        due += chance * chance * assumed[PRESENT, ap]
+        if math.isnan(excess_db[ap]):
+            missed += chance * chance * assumed[PRESENT, ap]
+            continue
+        sense = min(20 * chance, 1.0) / (1 + (excess_db[ap] * expected[SHARPNESS, ap] / 3) ** 4)
+        senseless += weights[0, ap] * (1 - sense) + 0.4 * (1 - trust)
+        readings += weights[0, ap] + 1 - trust
+        faint &= excess_db[ap] + expected[MEAN, ap] < weak_dbm + 3
+    return max(senseless / readings, faint * 0.5 * missed / due)
 
 
 @fast_kernel

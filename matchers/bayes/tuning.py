@@ -10,7 +10,8 @@ from .locator import Locator, Tuning
 from .radio_map import assemble
 from .summary import ANSWER, CONFIDENCE, MISFIT, RADIUS, X, Y
 
-_FOLDS, _ENOUGH_PLACES, _FEWEST_PLACES, _SCANS = 5, 250, 10, 500
+_FOLDS, _ENOUGH_PLACES, _FEWEST_PLACES, _SCANS = 5, 440, 10, 1000
+_FOR_CHANGE = 0.25  # of misfit: a survey cannot show how much the site will have changed
 _Fold = tuple[Atlas, Floats, Floats]  # an atlas, scans that it has not seen, and their x and y
 
 
@@ -41,23 +42,27 @@ def tune(atlas: Atlas, workings: Workings | None) -> Tuning:
     return best._replace(
         radius_scale=scale,
         usual_radius_m=scale * float(np.median(answers[:, RADIUS])),
-        worst_misfit=max(usual.worst_misfit, float(np.quantile(answers[:, MISFIT], 0.998))),
+        worst_misfit=max(
+            usual.worst_misfit, float(np.quantile(answers[:, MISFIT], 0.99)) + _FOR_CHANGE
+        ),
     )
 
 
 def _folds(atlas: Atlas, workings: Workings) -> list[_Fold]:
-    mapper, places, place, rssi_dbm = workings
+    mapper, prior_from, places, place, rssi_dbm = workings
     random = np.random.default_rng(0)
     fold = random.permutation(len(places.at)) % _FOLDS
     used = min(_FOLDS, -(-_ENOUGH_PLACES * _FOLDS // len(fold)))
     grid = len(atlas.links)
     folds = []
     for number in range(used):
-        patches = mapper.from_only(np.flatnonzero(fold != number))
-        radio = assemble(patches, grid, atlas.twins, atlas.radio.weak_dbm)
+        kept = np.flatnonzero(fold != number)
+        prior = np.zeros(grid, np.float32)
+        prior[: len(atlas.ease)] = prior_from(kept)
+        radio = assemble(mapper.from_only(kept), grid, atlas.twins, atlas.radio.weak_dbm)
         rows = random.permutation(np.flatnonzero(fold[place] == number))[: _SCANS // used]
         truth = places.at[place[rows], :2] - atlas.origin
-        folds.append((replace(atlas, radio=radio, prior=atlas.prior[:grid]), rssi_dbm[rows], truth))
+        folds.append((replace(atlas, radio=radio, prior=prior), rssi_dbm[rows], truth))
     return folds
 
 
