@@ -75,6 +75,8 @@ def _access_points(
 ) -> tuple[list[AccessPoint], list[AccessPoint]]:
     """The plan's that were heard, and the survey's others that can be located, as yet nowhere."""
     heard, place = np.isfinite(survey.rssi_dbm), survey.places()[1]
+    if not heard.any():
+        raise InputError("the survey has no readings at any place on the plan")
     points = np.array([np.count_nonzero(np.bincount(place[column])) for column in heard.T])
     columns = ap_columns(plan.ap_ids, survey.ap_ids).tolist()
     known = [
@@ -94,7 +96,9 @@ def _access_points(
             f"{MAX_LOCATED:,}; choose some with --aps, or give --no-locate"
         )
     if silent := sorted(set(plan.ap_ids) - {ap.id for ap in known}):
-        _log.warning(f"Never heard in the survey, so not fitted: {some(silent)}.")
+        _log.warning(
+            f"Never heard in the survey, so given the others' change of power: {some(silent)}."
+        )
     if len(others) > len(new):
         why = f"heard at under {FEWEST_SITES} points" if locate else "not in the plan"
         _log.info(f"Left out {len(others) - len(new):,} access point(s) of the survey: {why}.")

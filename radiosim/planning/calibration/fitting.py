@@ -64,7 +64,7 @@ class Fit:
         for turn in range(_MOST_ROUNDS):
             self._trace()
             if moved_db > 5 * _SETTLED_DB:
-                self._slopes = slopes(plan, self.knobs, self.values, sites)
+                self._slopes = slopes(plan, self.knobs, self.values, sites, self._heard)
             if turn == 0:
                 self._solve(hold=False)
             for _ in range(2):

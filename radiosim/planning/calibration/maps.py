@@ -14,11 +14,12 @@ from radiosim.planning.calibration.fitting import Fit, links_of
 from radiosim.planning.calibration.kriging import Spread
 from radiosim.planning.calibration.sites import apart_by_floor, pooled
 from radiosim.radio import Channel
-from radiosim.radio.residual import UNLISTED_DBM
 from radiosim.site import Floorplan, Storey
+from radiosim.site.residual import FloorMap
 
 _MOST_POINTS = 1_200  # on one floor
 _MOST_VALUES = 400_000  # over all floors
+_ROUGH_LINKS = 50_000  # simulated, over several seeds
 _GAP_BINS = 12
 _GAP_SPREAD = Spread(0.15, 5.0, 0.25)
 
@@ -66,17 +67,29 @@ def rough_db(fit: Fit, fitted: Floorplan) -> float:
     other = KDTree(sites.xyz).query(sites.xyz, 2)[1][:, 1]
     aps = {ap.id: ap for ap in fitted.access_points}
     own = [aps[ap.id] for ap in fit.plan.access_points]
-    radio = fitted.radio.model_copy(update={"seed": 0})
-    channel = Channel(replace(fitted, spec=fitted.spec.model_copy(update={"radio": radio})), own)
-    simulated = channel.level_dbm(sites.xy, sites.floor).astype(np.float64)
-    simulated[simulated <= UNLISTED_DBM] = np.nan
+    simulated = np.zeros(levels.dbm.shape)
+    seeds = range(min(1 + _ROUGH_LINKS // simulated.size, 16))
+    maps = tuple(map(_without_gaps, fitted.spec.residual))
+    for seed in seeds:
+        radio = fitted.radio.model_copy(update={"seed": seed})
+        spec = fitted.spec.model_copy(update={"radio": radio, "residual": maps})
+        dbm = Channel(replace(fitted, spec=spec), own).level_dbm(sites.xy, sites.floor)
+        simulated += (dbm - dbm[other]) ** 2 / len(seeds)
     shared = np.exp(-np.abs(levels.moment - levels.moment[other]))
     noise = levels.variance + levels.variance[other]
     noise -= 2 * shared * levels.drift_db * levels.drift_db[other]
-    lack = (levels.dbm - levels.dbm[other]) ** 2 - noise - (simulated - simulated[other]) ** 2
+    lack = ((levels.dbm - levels.dbm[other]) ** 2 - noise - simulated) / 2
     # Near the limit of hearing, the pairs that differ most are the ones that went unheard.
     lack = lack[np.isfinite(lack) & (fit.scores() < -1)]
-    return round(min(float(np.sqrt(max(lack.mean(), 0) / 2)), 30), 2) if len(lack) else 0.0
+    if not len(lack) or (mean := float(lack.mean())) <= 0:
+        return 0.0
+    trust = mean**2 / (mean**2 + lack.var() / len(lack))
+    return round(min(float(np.sqrt(trust * mean)), 30), 2)
+
+
+def _without_gaps(mapped: FloorMap) -> FloorMap:
+    sources = tuple(source.model_copy(update={"gaps": None}) for source in mapped.access_points)
+    return mapped.model_copy(update={"access_points": sources})
 
 
 def _row(values: _Floats, decimals: int) -> str:

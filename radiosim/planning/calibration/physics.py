@@ -104,7 +104,9 @@ def turned(plan: Floorplan, knobs: Sequence[Knob], values: _Floats) -> Floorplan
     return replace(plan, spec=plan.spec.model_copy(update=changes), materials=catalogue(own))
 
 
-def slopes(plan: Floorplan, knobs: Sequence[Knob], values: _Floats, sites: Sites) -> _Floats:
+def slopes(
+    plan: Floorplan, knobs: Sequence[Knob], values: _Floats, sites: Sites, heard: NDArray[np.bool_]
+) -> _Floats:
     """The change of each level for one unit of each knob, (sites, access points, knobs).
 
     They are traced with other rays than the levels. Shared sampling noise would bias the fit.
@@ -112,15 +114,15 @@ def slopes(plan: Floorplan, knobs: Sequence[Knob], values: _Floats, sites: Sites
     rough, columns = with_few_rays(plan), []
     for knob, value, own in zip(knobs, values, np.eye(len(knobs), dtype=bool), strict=True):
         low = max(value - knob.step / 2, knob.low)
-        before, after = (
-            Channel(turned(rough, knobs, np.where(own, trial, values))).mean_dbm(
-                sites.xy, sites.floor
-            )
-            for trial in (low, low + knob.step)
-        )
-        # A material changes few links, so that sampling noise in the rest would drown them.
-        real = (after - before < -_TRACE_NOISE_DB) | (knob.material is None)
-        columns.append(real * (after - before) / knob.step)
+        plans = (turned(rough, knobs, np.where(own, at, values)) for at in (low, low + knob.step))
+        before, after = (Channel(each).mean_dbm(sites.xy, sites.floor) for each in plans)
+        change = after - before
+        if knob.material:
+            # A material changes few links, and sampling noise in the rest would drown them.
+            # More loss cannot raise a level, so the rises show how many falls are noise too.
+            rises, falls = (np.sum(sign * change[heard] > _TRACE_NOISE_DB) for sign in (1, -1))
+            change *= (change < -_TRACE_NOISE_DB) & (falls > 3 * rises)
+        columns.append(change / knob.step)
     return np.stack(columns, axis=-1)
 
 

@@ -109,12 +109,11 @@ def _fit_noise(
     device = device_numbers(survey)
     visit = survey.places()[1] * (device.max() + 1) + device
     interval_s = plan.survey.dwell_s / plan.survey.scans_per_point
-    timed = survey.time_s is not None and np.isfinite(survey.time_s).all()
-    time_s = np.asarray(survey.time_s) if timed else np.arange(len(survey)) * interval_s
+    time_s = np.asarray(survey.time_s)
     order = np.lexsort((time_s, visit))
     visit, time_s = visit[order], time_s[order]
     steps_s = np.diff(time_s)[np.diff(visit) == 0]
-    if timed and (steps_s > 0).any():
+    if (steps_s > 0).any():
         interval_s = float(np.median(steps_s[steps_s > 0]))
     found: dict[str, list[tuple[float, float, int]]] = {kind: [] for kind in kinds.tolist()}
     for lag in _LAGS:

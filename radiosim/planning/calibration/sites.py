@@ -56,7 +56,10 @@ def apart_by_floor(xy: _Floats, floor: _Ints) -> _Floats:
 
 
 def on_plan(survey: Trace, plan: Floorplan) -> Trace:
-    """The scans that have a place on the plan, with the plan's floor numbers."""
+    """The scans that have a place on the plan, with the plan's floor numbers.
+
+    Scans with no times are taken to follow each other at the pace of the plan's own survey.
+    """
     xy = survey.xy
     floor = np.full(len(xy), np.nan) if survey.floor is None else survey.floor
     numbers = np.unique(floor[np.isfinite(floor)])
@@ -82,7 +85,10 @@ def on_plan(survey: Trace, plan: Floorplan) -> Trace:
             f"Left out {np.sum(~placed):,} scan(s) with no position, far outside the plan, "
             "or on a floor that it lacks."
         )
-    return survey.replace(floor=floor, building=None).take(placed)
+    time_s = survey.time_s
+    if time_s is None or not np.isfinite(time_s[placed]).all():
+        time_s = np.arange(len(xy)) * plan.survey.dwell_s / plan.survey.scans_per_point
+    return survey.replace(floor=floor, time_s=time_s, building=None).take(placed)
 
 
 def summarise(survey: Trace) -> Sites:
@@ -104,8 +110,7 @@ def summarise(survey: Trace) -> Sites:
     if 0 < code.max() < _MOST_DEVICES:
         devices = np.zeros((len(scans), code.max() + 1))
         np.add.at(devices, (site, code), 1 / scans[site])
-    time_s = np.full(len(site), np.nan) if survey.time_s is None else survey.time_s
-    time_s = (time_s + code * 1e10)[np.argsort(site, kind="stable")]
+    time_s = (np.asarray(survey.time_s) + code * 1e10)[np.argsort(site, kind="stable")]
     starts = (scans.cumsum() - scans).astype(np.intp)
     first_s, last_s = np.minimum.reduceat(time_s, starts), np.maximum.reduceat(time_s, starts)
     return Sites(

@@ -1,6 +1,5 @@
 """From a fit to the keys and values of a floorplan."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -53,10 +52,13 @@ def fitted_data(plan: Floorplan, fit: Fit, receiver: Receiver, survey: Trace) ->
 def _access_points(plan: Floorplan, stated: list[dict[str, Any]], fit: Fit) -> list[dict[str, Any]]:
     entries = {entry["id"]: entry for entry in stated}
     mounted = {ap.id: ap for ap in plan.access_points}
-    for ap, change_db in zip(fit.plan.access_points, fit.solution.power_db.tolist(), strict=True):
+    mounted |= {ap.id: ap for ap in fit.plan.access_points}
+    own_db = dict(zip(fit.plan.access_points, fit.solution.power_db.tolist(), strict=True))
+    for ap in mounted.values():
+        # One that was never heard changes as the others do: much of that is the receiver's gain.
+        power_dbm = ap.power_dbm + own_db.get(ap, fit.solution.common_db)
         entry = entries.setdefault(ap.id, _found(ap))
-        entry["power_dbm"] = round(float(np.clip(ap.power_dbm + change_db, -100, 60)), 1)
-        mounted[ap.id] = ap
+        entry["power_dbm"] = round(float(np.clip(power_dbm, -100, 60)), 1)
     # The walkable space may change, so no side is left to follow from it.
     for entry in stated:
         ap = mounted[entry["id"]]
@@ -83,19 +85,26 @@ def survey_like(plan: Floorplan, fit: Fit, interval_s: float) -> dict[str, Any]:
     scans = round(float(np.median(sites.scans / sites.points)))
     if scans < 2:  # walks, or too little to go by
         return {}
-    area_m2 = sum(
-        _covered_m2(storey.walkable, sites.xy[rows])
-        for storey, rows in plan.by_storey(len(sites), sites.floor)
-    )
-    spacing = float(np.clip(math.sqrt(area_m2 / sites.points.sum()), 0.5, 200))
+    area_m2 = np.empty(len(sites))
+    for storey, rows in plan.by_storey(len(sites), sites.floor):
+        area_m2[rows] = _cells_m2(storey.walkable, sites.xy[rows])
+    spacing = float(np.clip(np.median(area_m2 / sites.points) ** 0.5, 0.5, 200))
     scans = min(scans, 100_000)
     dwell_s = float(np.clip(scans * interval_s, 0.01, 1e6))
     return {"spacing": round(spacing, 2), "scans_per_point": scans, "dwell_s": round(dwell_s, 2)}
 
 
-def _covered_m2(walkable: shapely.Geometry, xy: NDArray[np.float64]) -> float:
-    reach = shapely.buffer(shapely.points(xy), 0.8 * spacing_m(xy), quad_segs=2)
-    return float((shapely.union_all(reach) & walkable).area)
+def _cells_m2(walkable: shapely.Geometry, xy: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The walkable area around each point that is nearer to it than to any other."""
+    distinct, which = np.unique(xy.round(3), axis=0, return_inverse=True)
+    cells = shapely.buffer(shapely.points(distinct), spacing_m(distinct), quad_segs=2)
+    if len(distinct) > 1:
+        points = shapely.multipoints(distinct)
+        nearest = shapely.voronoi_polygons(points, extend_to=walkable, ordered=True)
+        cells = shapely.intersection(cells, shapely.make_valid(shapely.get_parts(nearest)))
+    cut = ~shapely.contains(walkable, cells)
+    cells[cut] = shapely.intersection(cells[cut], walkable)
+    return shapely.area(cells)[which]
 
 
 def changes(before: Floorplan, after: Floorplan, fit: Fit) -> dict[str, tuple[float, float]]:
