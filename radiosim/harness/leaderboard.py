@@ -20,11 +20,11 @@ class Board:
 
 
 def metres(value: float) -> str:
-    return f"{value:,.2f}"
+    return f"{value:z,.2f}"
 
 
 def percent(value: float) -> str:
-    return f"{100 * value:.1f}%"
+    return f"{100 * value:z.1f}%"
 
 
 def amount(value: float) -> str:
@@ -99,7 +99,8 @@ def gap(row: Row, metric: str) -> str:
         return ""
     write = COLUMNS[metric][1]
     ends = span(row, "gap", write)
-    return ("+" if row["gap"] >= 0 else "") + write(row["gap"]) + (f" ({ends})" if ends else "")
+    size = write(row["gap"])
+    return ("" if size.startswith("-") else "+") + size + (f" ({ends})" if ends else "")
 
 
 def as_text(board: Board) -> str:

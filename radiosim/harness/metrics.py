@@ -28,6 +28,8 @@ MEANS = {
 BEFORE, DURING, AFTER = range(3)
 PHASES = ("before", "during", "after")
 
+_FURTHEST_M = 1e9  # keeps the sums finite when a matcher diverges
+
 Values = NDArray[np.float32]
 Scores = dict[str, Any]
 
@@ -49,7 +51,13 @@ class Marks(Table):
 
 def score(truth: Trace, estimates: Estimates, survey: Trace) -> Scores:
     """Every metric by name, None where it does not apply. `survey` is what was trained on."""
-    return summarise(mark(truth, estimates, centroid(survey)))
+    return summarise(mark(learnable(truth, survey), estimates, centroid(survey)))
+
+
+def learnable(truth: Trace, survey: Trace) -> Trace:
+    """`truth` without labels or floors if the survey has none: no matcher could give them."""
+    lacking = [name for name in ("label", "floor") if getattr(survey, name) is None]
+    return truth.replace(**dict.fromkeys(lacking))
 
 
 def centroid(survey: Trace) -> tuple[float, float] | None:
@@ -70,7 +78,8 @@ def mark(truth: Trace, estimates: Estimates, guess_xy: tuple[float, float] | Non
         if estimates.x is not None and estimates.y is not None:
             xy = np.column_stack([estimates.x, estimates.y])
         placed = answered & np.isfinite(xy).all(axis=1)
-        error_m = np.hypot(*(np.where(placed[:, None], xy, guess_xy) - truth.xy).T)
+        offset_m = np.where(placed[:, None], xy, guess_xy) - truth.xy
+        error_m = np.hypot(*np.clip(offset_m, -_FURTHEST_M, _FURTHEST_M).T)
         if estimates.radius_m is not None and not np.isnan(estimates.radius_m).all():
             covered = np.where(np.isnan(error_m), np.nan, placed & (error_m <= estimates.radius_m))
     same_building = _equal(truth.building, estimates.building, len(truth)) | (

@@ -65,7 +65,7 @@ class Round:
 
 
 class Panel:
-    """`metric` is what ranks the matchers: error in metres, or accuracy where there is none."""
+    """`metric` ranks the matchers: error in metres, or accuracy where few scans have one."""
 
     def __init__(self, trials: Sequence[tuple[Trial, Outcomes]]) -> None:
         first = trials[0][0]
@@ -74,8 +74,10 @@ class Panel:
         self.matchers = [entrant.name for entrant in self.data.entrants]
         by_seed = groupby(trials, lambda pair: pair[0].origin.seed)
         self.rounds = [Round(list(folds)) for _, folds in by_seed]
-        placed = first.origin.guess_xy is not None and first.trace.x is not None
-        self.metric = "mean_m" if placed else "accuracy"
+        truth = self.rounds[0].truth
+        placed = 0 if truth.x is None or not first.origin.guess_xy else np.isfinite(truth.x).sum()
+        labelled = 0 if truth.label is None else np.count_nonzero(truth.label != "")
+        self.metric = "mean_m" if placed and 2 * placed >= labelled else "accuracy"
 
     def failure(self, matcher: str) -> Failure | None:
         """A matcher that fails on one seed has no figure: its others are not a fair sample."""

@@ -1,9 +1,7 @@
 """Running an experiment: what is kept is reused, and the rest is done here or by workers."""
 
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import fmean
 
 from radiosim.common.errors import InputError
 from radiosim.common.kernels import threads
@@ -19,11 +17,14 @@ from radiosim.harness.training_sets import Case, cases
 from radiosim.harness.trials import Trial
 from radiosim.harness.workers import Cluster, Dispatch, Processes
 from radiosim.matching.fingerprints import table_digest
+from radiosim.matching.fitting import timed
 from radiosim.traces import Scans
 
 MAX_JOBS = 1024
 
-_WORTH_WORKERS_S = 6.0  # starting one takes a second or two, and more with a neural matcher
+# A worker takes a second or two to start, so workers take over once jobs have used this much time
+# and seem set to use as much again.
+_WORTH_WORKERS_S = 5.0
 
 
 def run(
@@ -125,7 +126,7 @@ class _Placer:
     ) -> None:
         self.dispatch: Dispatch | None = None
         self._ledger, self._runs = ledger, experiment.runs
-        self._pace_s: list[float] = []
+        self._spent_s, self._done = 0.0, 0
         entrants = {entrant for data in experiment.data for entrant in data.entrants}
         stages = [stage for entrant in entrants for stage in entrant.spec.stages]
         # A class or object from the caller's session may not survive the trip to another process.
@@ -149,16 +150,18 @@ class _Placer:
         if self.dispatch:
             self.dispatch.submit(job)
             return
-        start = time.perf_counter()
+        self._spent_s += timed(lambda: self._run_here(job), job.seed)[1]
+        self._done += runs
+
+    def _run_here(self, job: Job) -> None:
         for outcomes in job_runner.run(job):
             self._ledger.finished(outcomes)
-        self._pace_s.append((time.perf_counter() - start) / runs)
 
     def _worth_workers(self, next_runs: int) -> bool:
         left = self._runs - self._ledger.settled
-        if not (self._may_move and self._pace_s and threads() > 1 and left > next_runs):
+        if not (self._may_move and self._done and threads() > 1 and left > next_runs):
             return False
-        return left * fmean(self._pace_s) > _WORTH_WORKERS_S
+        return min(self._spent_s, self._spent_s * left / self._done) > _WORTH_WORKERS_S
 
     def _start(self, count: int) -> None:
         self.dispatch = Dispatch(Processes(max(1, min(count, self._most))), self._ledger.finished)

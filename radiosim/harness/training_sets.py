@@ -12,7 +12,7 @@ from radiosim.common.errors import InputError
 from radiosim.harness.datasets import Data
 from radiosim.harness.experiment import Experiment
 from radiosim.harness.groups import Codes, units
-from radiosim.harness.metrics import centroid
+from radiosim.harness.metrics import centroid, learnable
 from radiosim.harness.notes import log
 from radiosim.harness.schema import MAX_SEED, WalkSpec
 from radiosim.harness.sources import Measured, Source, Walks
@@ -100,6 +100,7 @@ class _Maker:
             test = self._scans(data.test, seed)
             rows = np.arange(len(test))
         notes = _compared(train, test, data)
+        test = learnable(test, train)
         # A unit is named by its first row in the source, which other seeds and folds agree on.
         _, first, unit = np.unique(units(test), return_index=True, return_inverse=True)
         unit = rows[first][unit]

@@ -12,7 +12,7 @@ def trace(**columns):
     return Trace(ap_ids=("a",), rssi_dbm=np.full((rows, 1), -50.0), **columns)
 
 
-SURVEY = trace(x=[0, 12], y=[0, 16])  # its centroid is 10 m from the origin
+SURVEY = trace(x=[0, 12], y=[0, 16], floor=[1, 2], label=["a", "b"])  # centroid: 10 m out
 TRUTH = trace(x=[0] * 4, y=[0] * 4, floor=[1] * 4, label=list("aaab"), sequence=["w"] * 4)
 SAID = Estimates(
     x=[0, 3, 0, 0], y=[1, 4, 2, 0], floor=[1, 1, 2, 1], label=list("aabb"), radius_m=[2, 2, 2, 2]
@@ -37,6 +37,15 @@ def test_declining_the_worst_scan_improves_nothing():
 def test_a_position_that_is_not_a_number_counts_as_the_centroid():
     said = Estimates(x=[np.nan, np.inf, 0, 0], y=[0] * 4)
     assert score(TRUTH, said, SURVEY)["mean_m"] == 5
+
+
+def test_a_matcher_that_diverges_still_has_a_finite_score():
+    assert 1e8 < score(TRUTH, Estimates(x=[1e300] * 4, y=[0] * 4), SURVEY)["rmse_m"] < np.inf
+
+
+def test_what_the_survey_could_not_teach_is_not_judged():
+    scores = score(TRUTH, SAID, SURVEY.replace(label=None, floor=None))
+    assert (scores["accuracy"], scores["floor_accuracy"], scores["mean_m"]) == (None, None, 2)
 
 
 def test_scans_without_truth_are_not_judged():

@@ -19,7 +19,8 @@ APS_DOWN = "access points down"
 
 _AXIS_TITLES = {"mean_m": "mean error (m)", "accuracy": "right room"}
 _TIME_BINS = 60
-_FEWEST_PER_BIN = 10
+_FEWEST_PER_BIN = 30
+_MOST_BANDS = 3  # more would hide the lines
 _CLOCK_S = 1e6  # larger times are dates, and are shown from the first scan
 
 
@@ -94,25 +95,28 @@ def time_figure(
 
 
 def trend_figure(trends: Sequence[Trend], colours: Colours) -> Figure:
-    """One panel for each trend, with 95% intervals as bands."""
+    """One panel for each trend, with 95% intervals as bands: the leader's alone, among many."""
     columns = min(len(trends), 4 if len(trends) in (4, 7, 8) or len(trends) > 9 else 3)
     rows = math.ceil(len(trends) / columns)
     figure = Figure((FULL[0], 1 + 2.7 * rows) if columns > 1 else HALF, layout="constrained")
     lines = {}
     for index, trend in enumerate(trends):
         ax = figure.add_subplot(rows, columns, index + 1)
-        for name, colour in colours.items():
+        for order, (name, colour) in enumerate(colours.items()):
             middle, low, high = (
                 np.array([each.get(name, {}).get(trend.metric + end) for each in trend.rows], float)
                 for end in ("", "_low", "_high")
             )
             if not np.isnan(middle).all():
                 lines[name] = ax.plot(trend.x, middle, "o-", ms=3.5, color=colour)[0]
-                ax.fill_between(trend.x, low, high, color=colour, alpha=0.12, lw=0)
+                lines[name].set_zorder(3 - order / 100)
+                if order == 0 or len(colours) <= _MOST_BANDS:
+                    ax.fill_between(trend.x, low, high, color=colour, alpha=0.12, lw=0)
         ax.set(xlabel=wrapped(trend.axis, 36), title=wrapped(trend.title, 36))
         ax.set(ylabel="" if index % columns else _AXIS_TITLES[trend.metric])
         ax.set_ylim(0, 1.02 if trend.metric == "accuracy" else None)
-        ax.xaxis.set_major_locator(MaxNLocator(7, integer=all(x == round(x) for x in trend.x)))
+        whole = all(x == round(x) for x in trend.x)
+        ax.xaxis.set_major_locator(MaxNLocator(7, steps=(1, 2, 5, 10), integer=whole))
         if trend.metric == "accuracy":
             ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.grid(axis="y")

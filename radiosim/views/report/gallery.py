@@ -47,8 +47,10 @@ class Gallery:
         ranked = sorted(ranks, key=lambda name: fmean(ranks[name]))
         leaders = {family[name]: name for name in reversed(ranked)}.values()
         drawn = sorted(ranked, key=lambda name: name not in leaders)[: len(COLOURS)]
-        # In the experiment's own order, so that a matcher tends to keep its colour throughout.
-        colour = dict(zip((name for name in family if name in drawn), COLOURS, strict=False))
+        # Where there are colours enough, a matcher keeps its own throughout the report.
+        named = self._results.scores["matcher"].unique(maintain_order=True).to_list()
+        named = named if len(named) <= len(COLOURS) else drawn
+        colour = dict(zip(named, COLOURS, strict=False))
         return {name: colour[name] for name in drawn}
 
     def illustrated(self, data: Data) -> list[Panel]:
@@ -126,11 +128,11 @@ class Gallery:
     def _over_plan(
         self, panel: Panel, truth: Trace, errors_m: dict[str, Values], during: NDArray[np.bool_]
     ) -> Picture:
-        caption, rows = "Around each place that was tested", np.isfinite(truth.xy).all(axis=1)
+        caption, rows = "Around each place that was tested", np.isfinite(truth.xy.sum(axis=1))
         if (rows & during).any() and not during.all():
             caption, rows = f"{caption} while a fault was on", rows & during
         floor = places.busiest_floor(truth.take(rows))
-        if floor is not None and (truth.floor != floor).any():
+        if floor is not None and np.any(truth.floor != floor):
             caption += f", on floor {floor:g}, which has the most scans"
             rows &= truth.floor == floor
         best = {name: errors[rows] for name, errors in list(errors_m.items())[:_MOST_MAPS]}

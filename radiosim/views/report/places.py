@@ -65,7 +65,8 @@ def map_figure(
         dots = ax.scatter(x, y, dot, mean, cmap="viridis_r", vmin=0, vmax=top_m, ec="#0003", lw=0.3)
         dots.set_zorder(4)
         ax.set(title=short(name), aspect="equal", xlabel="x (m)")
-        ax.xaxis.set_major_locator(MaxNLocator(5))
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=(1, 2, 5, 10)))
+        ax.ticklabel_format(style="plain", useOffset=False)
     axes[0].set_ylabel("y (m)")
     figure.colorbar(dots, ax=axes, label="mean error (m)", extend="max", shrink=0.8)
     return figure

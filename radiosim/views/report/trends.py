@@ -17,9 +17,13 @@ def condition_trends(panels: Sequence[Panel], results: Results) -> list[Trend]:
     for panel in panels:
         if panel.condition.variant.axis:
             families.setdefault(panel.condition.variant.family, []).append(panel)
-    down = {_aps_down(p): p for p in reversed(panels) if not p.condition.variant.axis}
-    down = {count: panel for count, panel in down.items() if count}
-    trends = [_against_aps("", [*healthy, *down.values()], results)]
+    outages = [
+        panel
+        for panel in reversed(panels)  # of two with as many down, the first is drawn
+        if not panel.condition.variant.axis
+        and {fault.kind for fault in panel.condition.faults} == {"outage"}
+    ]
+    trends = [_against_aps("", [*outages, *healthy], results)]
     for name, members in families.items():
         variants = [panel.condition.variant for panel in members]
         if len({_aps_down(panel) for panel in members}) > 1 and _counts_aps(variants[0].axis):

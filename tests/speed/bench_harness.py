@@ -1,0 +1,71 @@
+"""`bench` as a process and from Python, beside the script that a researcher would write."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+import radiosim
+from radiosim.harness.bootstrap import REPLICATES, Bootstrap
+from tests.speed.measure import Row, best_s, process
+
+# Reads, fits, locates and gives a bootstrap interval, but checks nothing and keeps nothing.
+PEER = """
+import sys, numpy as np, pandas as pd
+from scipy.stats import bootstrap
+from sklearn.neighbors import KNeighborsRegressor
+train, test = map(pd.read_csv, sys.argv[1:3])
+aps = [name for name in train if name.startswith("ap")]
+model = KNeighborsRegressor(3, weights="distance", p=1, n_jobs=-1)
+model.fit(train[aps].fillna(-100), train[["x", "y"]])
+error = np.hypot(*(model.predict(test[aps].fillna(-100)) - test[["x", "y"]].to_numpy()).T)
+means = pd.Series(error).groupby([test.x, test.y]).mean()
+print(error.mean(), bootstrap([means], np.mean, n_resamples=1000, method="percentile"))
+"""
+
+
+def on_files(folder, size, plan):
+    train, test = folder / "train.csv", folder / "test.csv"
+    radiosim.simulate(plan, train, seed=1)
+    scans = len(radiosim.read_trace(train))
+    radiosim.simulate(
+        plan.updated({"survey.scans_per_point": max(1, scans // 22_140)}), test, seed=2
+    )
+    command = ["-m", "radiosim", "bench", "--train", train, "--test", test, "-m", "wknn", "--fresh"]
+    job = f"bench, {size} ({scans:,} training scans)"
+    peer_s = process("-c", PEER, train, test, repeats=2)[0]
+    ours_s, peak_mb = process(*command, "--no-report", cwd=folder, repeats=2)
+    yield Row(f"{job}, tables only", ours_s, "pandas, scikit-learn and SciPy", peer_s, peak_mb)
+    ours_s, peak_mb = process(*command, cwd=folder)
+    yield Row(f"{job}, with the report", ours_s, peak_mb=peak_mb)
+    in_python_s = best_s(lambda: radiosim.bench(train=train, test=test, matchers="wknn"))
+    yield Row(f"{job}, Python", in_python_s)
+
+
+def run():
+    koya = radiosim.load_floorplan("koya")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        yield from on_files(folder, "small", radiosim.load_floorplan("room"))
+        yield from on_files(folder, "usual", koya)
+        yield from on_files(folder, "large", koya.updated({"survey.scans_per_point": 100}))
+        quick = ("-m", "radiosim", "bench", "quick", "--fresh")
+        for kernels in ("compiling kernels", "kernels cached"):
+            ours_s, peak_mb = process(*quick, cwd=folder, NUMBA_CACHE_DIR=str(folder / "kernels"))
+            yield Row(f"bench quick, {kernels}", ours_s, peak_mb=peak_mb)
+
+    # 40 matchers on 1,000 points of 10 scans each.
+    errors = np.random.default_rng(0).gamma(2, size=(40, 10_000))
+
+    def ours():
+        bootstrap = Bootstrap([np.arange(10_000) // 10], shared=True)
+        return [bootstrap.mean([row]) for row in errors]
+
+    def peer():
+        means = errors.reshape(40, -1, 10).mean(axis=2)
+        return stats.bootstrap(
+            [means], np.mean, n_resamples=REPLICATES, method="percentile", axis=1
+        )
+
+    yield Row("intervals for 40 matchers", best_s(ours), "scipy.stats.bootstrap", best_s(peer))
