@@ -58,7 +58,7 @@ class Rnn(Neural, TrackingMatcher):
             )
         else:
             held_out = np.arange(len(order)) // STRETCH % 10 == 9
-            draw = partial(recorded, random=random)
+            draw = partial(recorded, place=place[order], random=random)
             self.train(network, inputs[order], place[order], held_out, draw, STRETCH)
 
     def track(self, scans: Scans, memory: Memory) -> Estimates:

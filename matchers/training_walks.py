@@ -11,6 +11,7 @@ from .vicinity import Vicinity
 
 STRETCH = 16  # scans
 _STRIDE_M = 3.2  # the furthest that a composed walk goes between scans, where points are dense
+_SPLICE = 0.4  # the chance per scan
 _ROOM_CHANGE = 0.15  # the chance per scan, on a survey with no positions
 
 
@@ -23,10 +24,32 @@ def recorded_order(survey: Trace, place: NDArray[np.intp]) -> NDArray[np.intp] |
     return np.concatenate([*walks, np.setdiff1d(np.arange(len(survey)), np.concatenate(walks))])
 
 
-def recorded(rows: NDArray[np.intp], count: int, random: np.random.Generator) -> NDArray[np.intp]:
-    """Runs of consecutive `rows`, (count, STRETCH)."""
-    starts = random.integers(len(rows), size=count)
-    return rows[(starts[:, None] + np.arange(STRETCH)) % len(rows)]
+def recorded(
+    rows: NDArray[np.intp], count: int, place: NDArray[np.intp], random: np.random.Generator
+) -> NDArray[np.intp]:
+    """Walks made of steps between consecutive `rows`, (count, STRETCH).
+
+    They often go on from another visit to the same place, or the route would be learnt by heart.
+    """
+    visits = _Visits(place[rows], place.max() + 1, random)
+    at = np.empty((STRETCH, count), np.intp)
+    at[0] = random.integers(len(rows), size=count)
+    for step in range(1, STRETCH):
+        other = visits.any_at(place[rows[at[step - 1]]])
+        at[step] = (np.where(random.random(count) < _SPLICE, other, at[step - 1]) + 1) % len(rows)
+    return rows[at.T.copy()]
+
+
+class _Visits:
+    """Draws from scans by their place."""
+
+    def __init__(self, place: NDArray[np.intp], places: int, random: np.random.Generator) -> None:
+        self.order, self.random = np.argsort(place, kind="stable"), random
+        self.counts = np.bincount(place, minlength=places)
+        self.starts = np.cumsum(self.counts) - self.counts
+
+    def any_at(self, place: NDArray[np.intp]) -> NDArray[np.intp]:
+        return self.order[self.starts[place] + self.random.integers(self.counts[place])]
 
 
 class Composer:
@@ -42,15 +65,13 @@ class Composer:
 
     def __call__(self, rows: NDArray[np.intp], count: int) -> NDArray[np.intp]:
         """Walks that use only `rows`, (count, STRETCH)."""
-        rows = rows[np.argsort(self.place[rows], kind="stable")]
-        scans = np.bincount(self.place[rows], minlength=self.place.max() + 1)
+        visits = _Visits(self.place[rows], self.place.max() + 1, self.random)
         route = np.empty((STRETCH, count), np.intp)
         route[0] = self.place[shuffled(rows, count, self.random)]
         for step in range(1, STRETCH):
-            onward = self._onward(route[step - 1], len(scans))
-            route[step] = np.where(scans[onward] > 0, onward, route[step - 1])
-        chosen = (np.cumsum(scans) - scans)[route] + self.random.integers(scans[route])
-        return rows[chosen].T.copy()
+            onward = self._onward(route[step - 1], len(visits.counts))
+            route[step] = np.where(visits.counts[onward] > 0, onward, route[step - 1])
+        return rows[visits.any_at(route.T.copy())]
 
     def _onward(self, here: NDArray[np.intp], places: int) -> NDArray[np.intp]:
         if self.vicinity:

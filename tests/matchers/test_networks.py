@@ -13,7 +13,7 @@ from radiosim_matchers import training
 from radiosim_matchers.lstm import Lstm
 from radiosim_matchers.places import Places
 from radiosim_matchers.rnn import Rnn
-from radiosim_matchers.training_walks import Composer, recorded_order
+from radiosim_matchers.training_walks import Composer, recorded, recorded_order
 
 import radiosim
 from tests.matchers.examples import error_m, hall, survey_of, walk_of
@@ -71,6 +71,14 @@ def test_composed_walks_step_between_near_points_using_only_the_rows_given():
     strides = np.linalg.norm(np.diff(survey.xy[walks], axis=1), axis=2)
     assert 1 < strides.mean() < strides.max() <= 3.2
     assert (walks % 2 == 0).all()
+
+
+def test_spliced_walks_take_only_steps_that_were_recorded():
+    place = np.array([0, 1, 2, 1, 3, 1] * 5)
+    walks = recorded(np.arange(30), 50, place, np.random.default_rng(0))
+    steps = set(zip(place[walks[:, :-1]].flat, place[walks[:, 1:]].flat, strict=True))
+    assert steps == {(0, 1), (1, 2), (2, 1), (1, 3), (3, 1), (1, 0)}
+    assert 0.2 < np.mean(np.diff(walks) % 30 != 1) < 0.5
 
 
 def test_training_stops_early_and_leaves_nothing_behind(tmp_path, monkeypatch, capfd, recwarn):
