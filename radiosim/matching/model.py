@@ -69,13 +69,13 @@ class Model:
             return Estimates(reason=np.full(len(scans), NOTHING_HEARD, object))
         return self._finish(self.pipeline.locate(scans), heard)
 
-    def tracker(self, history: int | None = None) -> "Tracker":
+    def tracker(self, history: int | None = None, shared: Memory | None = None) -> "Tracker":
         """A new tracker, which remembers no scans.
 
         A plugin with no `track` method is shown its whole walk at each scan, or at most `history`
-        earlier scans.
+        earlier scans. A matcher that pools does so over all trackers given one `shared` dict.
         """
-        return Tracker(self, history)
+        return Tracker(self, history, shared)
 
     def save(self, path: PathLike) -> None:
         """Write JSON and arrays to one file, whole or not at all."""
@@ -108,11 +108,13 @@ class Tracker:
     Scans with no `sequence` column are one walk for each device.
     """
 
-    def __init__(self, model: Model, history: int | None = None) -> None:
+    def __init__(
+        self, model: Model, history: int | None = None, shared: Memory | None = None
+    ) -> None:
         self.model = model
         self._history = history
         self._walks: dict[tuple[str, str | None], list[Memory]] = {}
-        self._shared: Memory = {}
+        self._shared = {} if shared is None else shared
 
     @property
     def memories(self) -> list[Memory]:
