@@ -25,7 +25,6 @@ from radiosim.traces import Estimates, Trace
 
 _SAME_M = 1e-3  # float32 sums differ this much between batch sizes
 _STEADY_M = 1.0  # half the spacing of the survey
-_MOST_GROWTH = 1.5
 _SEED = 1
 
 
@@ -51,8 +50,8 @@ class _Trial:
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.plan, self.survey, self.truth = check_site()
-        self.scans = self.truth.scans()
+        self.plan, self.survey, test = check_site()
+        self.scans = test.scans()
 
     @cached_property
     def _model(self) -> Model:
@@ -100,18 +99,19 @@ class _Trial:
         _same(self._expected.take(rows), Estimates.concat(steps), "when tracked one at a time")
 
     def ap_order(self) -> None:
-        """Access points are known by id, whatever their column."""
+        """Access points are known by id, whatever their column or their place in the plan."""
         found = self._refit(self.survey.aligned(self.survey.ap_ids[::-1])).locate(self.scans)
-        # `fit` sorts the columns, so random draws that go with a column are harmless. A matcher
-        # that gives a column a meaning moves far, or loses accuracy.
-        steady = _apart_m(self._expected, found) <= _STEADY_M
-        allowed_m = _apart_m(self._expected, self.truth)
-        if not steady:
+        # A forest's or a network's random draws go with the columns, so it may move as it would
+        # with other draws. One that gives a column a meaning moves further.
+        if (moved_m := _apart_m(self._expected, found)) > _STEADY_M:
             reseeded = self._refit(copied(self.survey), _SEED + 1).locate(self.scans)
-            steady = not agreement(self._expected, reseeded, _SAME_M).all()
-            allowed_m = max(allowed_m, _apart_m(reseeded, self.truth))
-        if not (steady and _apart_m(found, self.truth) <= _MOST_GROWTH * allowed_m):
-            _same(self._expected, found, "when the survey's columns are reversed")
+            if moved_m > 2 * _apart_m(self._expected, reseeded):
+                raise _Broken(f"estimates move {moved_m:.1f} m when the columns are reversed")
+        # A matcher that is not repeatable fails `determinism`, and this would say nothing more.
+        if agreement(self._expected, self._second_fit[0].locate(self.scans), _SAME_M).all():
+            plan = self.plan.updated({"access_points": self.plan.to_dict()["access_points"][::-1]})
+            found = fit(self.survey, self.spec, plan, _SEED).locate(self.scans)
+            _same(self._expected, found, "when the plan lists its access points in reverse")
 
     def unknown_aps(self) -> None:
         """It copes with an access point that is new, gone, or was silent in the survey."""
@@ -180,7 +180,7 @@ def _problem(check: Callable[[_Trial], None], trial: _Trial) -> str:
     return ""
 
 
-def _apart_m(first: Estimates, second: Estimates | Trace) -> float:
+def _apart_m(first: Estimates, second: Estimates) -> float:
     """The mean distance between two sets of positions, where both have one."""
     if first.x is None or first.y is None or second.x is None or second.y is None:
         return np.inf

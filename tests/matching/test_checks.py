@@ -88,6 +88,22 @@ class FirstColumns(Nearest):
         return (scans.filled()[:, :2] + 100) / 5
 
 
+class HalfTheColumns(Nearest):
+    """As accurate with either half, and its fit follows the seed."""
+
+    def fit(self, survey, floorplan):
+        self.readings = survey.filled()[:, :3]
+        self.xy = survey.xy + np.random.normal(0, 0.1, (len(survey), 2))  # noqa: NPY002
+
+    def positions(self, scans):
+        return super().positions(scans.aligned(scans.ap_ids[:3]))
+
+
+class NudgedByPlanOrder(ByColumn):
+    def positions(self, scans):
+        return 0.01 * super().positions(scans)
+
+
 class DividesBySpread(Nearest):
     def fit(self, survey, floorplan):
         super().fit(survey, floorplan)
@@ -139,6 +155,8 @@ class SavesTooLittle(Nearest):
         (Forgetful, "streaming", []),
         (ByColumn, "ap_order", []),
         (FirstColumns, "ap_order", []),
+        (HalfTheColumns, "ap_order", []),
+        (NudgedByPlanOrder, "ap_order", []),
         (DividesBySpread, "unknown_aps", []),
         (NeedsAReading, "empty_scans", []),
         (FillsTheSurvey, "no_mutation", []),
