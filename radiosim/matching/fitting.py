@@ -38,7 +38,10 @@ def usable(survey: Trace) -> Trace:
     by_position = placed.any() and 2 * placed.sum() >= labelled.sum()
     kept = placed if by_position else labelled
     if not kept.any():
-        raise InputError("no scan of the survey has a position (x and y) or a label to learn from")
+        raise InputError(
+            "no scan of the survey has a position (x and y) or a label to learn from; name those "
+            "columns with --column x=NAME --column y=NAME, or --column label=NAME"
+        )
     if not kept.all():
         lacking = "position" if by_position else "label"
         logging.getLogger("radiosim").info(

@@ -14,9 +14,9 @@ from radiosim.traces.display import count
 from radiosim.traces.groups import firsts, numbered
 from radiosim.traces.ids import match_aps, some
 from radiosim.traces.trace import Trace
+from radiosim.traces.unheard import STRONG_DBM
 
 RARE_SHARE = 0.01
-STRONG_DBM = -10.0
 
 _Marks = NDArray[np.bool_]
 _STUCK_SCANS = 50

@@ -24,6 +24,7 @@ _QUOTES_SOUGHT_BYTES = 2**16
 _QUOTED = re.compile(rb'"[^"]*"')
 _BYTES = frozenset(["", *map(str, range(-128, 128))])
 _TALL = 40  # With fewer bytes than this per column squared, per-column costs outweigh the gain.
+_MOST_PADDING_CELLS = 2**22
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
@@ -37,8 +38,12 @@ def parse_delimited(data: bytes, source: str, expected: Expected) -> Sheet:
         data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"  +", b" ", data))
         lines = head(data)
     layout = find_layout(lines, separator, source, expected)
-    if len(data) > min(limits.MAX_ROWS, limits.MAX_CELLS // layout.width):
-        limits.check_shape(source, _count(data, "\n") - layout.skipped, layout.width)
+    rows, kept = _count(data, "\n") - layout.skipped, None
+    limits.check_shape(source, rows, 1)
+    if rows * layout.width > max(2 * len(data), _MOST_PADDING_CELLS):
+        data, kept = _without_empty_lines(data, layout.skipped)
+        rows = len(kept)
+    limits.check_shape(source, rows, layout.width)
     names = column_names(layout.header or [str(n + 1) for n in range(layout.width)], source)
     schema = {name: expected(name) or pl.Float32 for name in names}
     _check_ending(data, layout, source, ends_with_readings=schema[names[-1]] is pl.Float32)
@@ -47,12 +52,21 @@ def parse_delimited(data: bytes, source: str, expected: Expected) -> Sheet:
         _frame(data, layout, schema, source),
         source,
         first_row=layout.skipped + 1,
+        kept=kept,
         has_header=layout.header is not None,
         from_text=True,
         decimal_comma=layout.decimal_comma,
     )
     drop = _not_rows(sheet, data, layout) | _not_data(sheet, layout)
     return sheet.filter(~drop) if drop.any() else sheet
+
+
+def _without_empty_lines(data: bytes, skipped: int) -> tuple[bytes, NDArray[np.intp]]:
+    """polars would pad each to a whole row. Also returns the index of each row that is left."""
+    stream = io.BytesIO(data)
+    titles = b"".join(islice(stream, skipped))
+    rows = {row: line for row, line in enumerate(stream) if not line.isspace() or b"\t" in line}
+    return titles + b"".join(rows.values()), np.fromiter(rows, np.intp, len(rows))
 
 
 def _not_plain(layout: Layout) -> set[int]:
@@ -169,7 +183,7 @@ def _not_rows(sheet: Sheet, data: bytes, layout: Layout) -> NDArray[np.bool_]:
     padded = (line for line in lines if line.rstrip(b"\r").endswith(mark))
     if short and (layout.header or [""])[-1] and any(line.strip(b"\r" + mark) for line in padded):
         problem = _miscount(lines[short[0]].count(mark) + 1, layout)
-        raise InputError(f"{sheet.source}: row {sheet.first_row + short[0]}: {problem}")
+        raise InputError(f"{sheet.source}: row {sheet.row_number(short[0])}: {problem}")
     return drop
 
 

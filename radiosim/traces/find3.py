@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from radiosim.common.errors import InputError
-from radiosim.traces.ids import ap_key, some
+from radiosim.common.spellings import ap_key
+from radiosim.traces.ids import some
 from radiosim.traces.limits import check_shape
 from radiosim.traces.times import per_second
 from radiosim.traces.trace import Trace

@@ -90,12 +90,26 @@ def find_layout(
         first = scores.index(min(scores))
         return Layout(separator, None, ends[first] - 1, rows[first:], max(map(len, rows[first:])))
     at = scores.index(max(scores))
-    header = [restore(name) for name in (rows[at][0].removeprefix("# "), *rows[at][1:])]
+    # NumPy writes the header as a comment, and between spaces its mark is a cell of its own.
+    cells = rows[at][separator == " " and rows[at][0] == "#" and len(rows[at]) > width :]
+    header = [restore(name) for name in (cells[0].removeprefix("# "), *cells[1:])]
     if at + 1 < len(rows) and (with_units := _with_units(header, rows[at + 1])):
         header, at = with_units, at + 1
+    if _has_row_names(header, rows[at + 1 :]):
+        raise InputError(
+            f"{source}: the header has one name fewer than each row has cells. If the first column "
+            "numbers the rows, start the header with a name such as `row`; else add one at its end"
+        )
     width = max(len(row) for row in (header, *rows[at + 1 :]))
     header += [""] * (width - len(header))
     return Layout(separator, header, ends[at], rows[at + 1 :], width)
+
+
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """Whether the nameless column could be the first, as R writes it, as well as the last."""
+    if not all(len(row) == len(header) + 1 for row in rows) or not any(row[-1] for row in rows):
+        return False
+    return len({row[0] for row in rows if not _NEGATIVE.match(_joined(row))}) == len(rows)
 
 
 def _joined(row: list[str]) -> str:
@@ -112,7 +126,9 @@ def _header_score(row: list[str], width: int, known: Callable[[str], object]) ->
     numbers = {cell for cell in cells if cell[0] in "0123456789+." and _NUMBER.fullmatch(cell)}
     numeric = sum(cell in numbers for cell in row) if numbers else 0
     usual = sum(map(bool, map(known, cells - numbers)))
-    if not usual and numeric > 1 and 2 * numeric > filled:
+    # pandas numbers the columns of an array.
+    counts = numeric > 2 and [c for c in row if c in numbers] == [*map(str, range(numeric))]
+    if not usual and not counts and numeric > 1 and 2 * numeric > filled:
         return -1
     if 2 * filled < width or filled < min(2, width):
         return 0

@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from radiosim.common.errors import InputError
+from radiosim.common.spellings import ap_key
 from radiosim.traces.groups import firsts, numbered
-from radiosim.traces.ids import ap_key
 from radiosim.traces.limits import check_shape
 from radiosim.traces.sheet import Sheet
 from radiosim.traces.trace import Trace

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from radiosim.traces.ids import bssid
+from radiosim.common.spellings import bssid
 
 # The header of every trace that we write starts with these.
 ALWAYS_WRITTEN = ("time_s", "device", "sequence", "x", "y", "floor", "label")
@@ -21,9 +21,9 @@ _USUAL = {
     "device": "device deviceid phoneid phone devicename phonemodel smartphone tagid",
     "sequence": "sequence sequenceid walk walkid trajectory trajectoryid track trackid pathid",
     "x": "x posx xpos positionx xposition coordx xcoord xcoordinate locx locationx ecoord easting "
-    "east longitude lon lng long",
+    "truex xtrue gtx refx realx east longitude lon lng long",
     "y": "y posy ypos positiony yposition coordy ycoord ycoordinate locy locationy ncoord northing "
-    "north latitude lat",
+    "truey ytrue gty refy realy north latitude lat",
     "floor": "floor floorid floornumber floorno storey level",
     "label": "label room roomid roomname roomlabel roomnumber roomno location locationid "
     "locationname zone zoneid area place cell class target",
@@ -53,7 +53,7 @@ _OTHER = re.compile(
     r"|.*noise.*|snr|sinr|rsr[pq]|txpower|power|gain|offset|error|speed|accuracy|quality|channel"
     r"|freq|frequency.*|(mean|avg|average|median|min|max|std)(rssi?)?|rssi?(mean|avg|min|max|std)"
     r"|id|index|unnamed\d*|row|count|user(id)?|notes?|comments?|remarks?|description|name"
-    r"|spaceid|sceneid|relativeposition|sampletimes|"
+    r"|(strongest|weakest)(rssi?)?|spaceid|sceneid|relativeposition|sampletimes|"
 )
 _LIKE_AP = re.compile(r"(w?ap|mac|bssid|rssi?|beacon|ble|wifi|router)\d+")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")

@@ -11,7 +11,7 @@ from radiosim.traces import names
 from radiosim.traces.ids import some
 from radiosim.traces.options import ReadOptions
 from radiosim.traces.sheet import Sheet
-from radiosim.traces.wide import access_point_columns
+from radiosim.traces.wide import access_point_columns, lookalikes
 
 _LONG_ROLES = ("ap", "rssi", "scan")
 _LONG_HINT = "for one reading per row, give --column ap=NAME --column rssi=NAME"
@@ -32,12 +32,15 @@ def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
     our_layout = tuple(header[: len(names.ALWAYS_WRITTEN)]) == names.ALWAYS_WRITTEN
     aps = _matching(header, options.aps, sheet.source)
     taken = {*_matching(header, options.ignore, sheet.source), *aps}
-    columns = _by_name(sheet, [name for name in header if name not in taken], options)
+    stated = {name.casefold() for name in options.columns.values() if name}
+    misnamed = lookalikes(sheet, [name for name in header if name.casefold() not in stated])
+    columns = _by_name(sheet, [n for n in header if n not in taken and n not in misnamed], options)
     if "ap" in columns:
         return Roles(columns, [], False)
     taken |= set(columns.values())
     free = [name for name in header if name not in taken]
-    aps = aps or access_point_columns(sheet, free, our_layout)
+    aps = aps or access_point_columns(sheet, free, misnamed, our_layout)
+    aps = aps or [name for name in free if (names.usual_role(name) or "-")[0] == "rssi"][:1]
     others = (
         [name for name in free if name not in aps] if len(aps) < 2 or not sheet.has_header else []
     )

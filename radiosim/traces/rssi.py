@@ -6,13 +6,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from radiosim.common.errors import InputError
+from radiosim.common.spellings import bssid
 from radiosim.traces import names
-from radiosim.traces.ids import bssid
 from radiosim.traces.sheet import Sheet
-from radiosim.traces.unheard import STRONGEST_DBM, WEAKEST_DBM, extremes, impossible, infer_marker
+from radiosim.traces.unheard import (
+    STRONG_DBM,
+    STRONGEST_DBM,
+    WEAKEST_DBM,
+    extremes,
+    impossible,
+    infer_marker,
+)
 
 _Readings = NDArray[np.float32]
 _CACHED_CELLS = 2**16
+_FEW_VALUES = 3  # a scan may hold no more than a blank, a marker and one very strong reading
 _NO_BYTE = 127  # Bluetooth's own "not available"
 _DBM_OF_BYTE = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float32)
 _DBM_OF_BYTE[_NO_BYTE] = np.nan
@@ -26,6 +35,11 @@ def read_rssi(
     if sheet.exact and not markers:
         return rssi_dbm
     ends = extremes(rssi_dbm)
+    if ends[0] > STRONG_DBM and len(np.unique(rssi_dbm[:_CACHED_CELLS])) > _FEW_VALUES:
+        raise InputError(
+            f"{sheet.source}: its readings run from {ends[0]:g} to {ends[1]:g}, so they are not "
+            "dBm (about -30 to -100); convert percentages, scaled values or unsigned ones back"
+        )
     if markers is None:
         marker = infer_marker(rssi_dbm, ends, sheet.source, our_layout)
         markers = () if marker is None else (marker,)

@@ -66,10 +66,13 @@ class Sheet:
                 break
         return blank
 
+    def row_number(self, row: int) -> int:
+        """The number that the user's editor shows for a row."""
+        return self.first_row + int(row if self.kept is None else self.kept[row])
+
     def error(self, name: str, row: int, problem: str) -> InputError:
         """An error that points at one cell."""
-        number = self.first_row + int(row if self.kept is None else self.kept[row])
-        cell = self.frame[name][int(row)]
+        number, cell = self.row_number(row), self.frame[name][int(row)]
         if isinstance(cell, float):
             cell = float(f"{cell:.7g}")
         found = "an empty cell" if cell is None else repr(cell)[:60]
@@ -95,7 +98,7 @@ class Sheet:
             unusual = np.flatnonzero(~distinct.str.contains(AS_WRITTEN).to_numpy())
             meanings[unusual] = [restore(cell) for cell in meanings[unusual]]
         codes = runs.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
-        return meanings[np.repeat(codes.to_numpy().astype(np.intp), lengths.to_numpy())]
+        return np.repeat(meanings[codes.to_numpy()], lengths.to_numpy())
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column as finite numbers, with NaN where missing."""

@@ -17,7 +17,7 @@ from radiosim.traces.sheet import Sheet, column_names
 
 _UNPACK_STEP = 2**20
 _UNPACKED_AT_ONCE = 2**28
-_JSON = re.compile(r'(\s*(//|```).*\n)?[\s\[]*\{\s*"')
+_JSON = re.compile(rb'(\s*(//|```).*\n)?[\s\[]*\{\s*"')
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -56,13 +56,9 @@ def open_table(path: Path, expected: Expected, sheet: str | None = None) -> Shee
         from radiosim.traces.workbooks import sheet_text
 
         return parse_delimited(sheet_text(data, source, sheet), source, expected)
-    text = decode(data, source)
-    if _JSON.match(text[:1000]):
-        return text
-    if not text.isascii() or len(text) != len(data):  # Else the bytes are already the same.
-        data = text.encode()
-    del text
-    return parse_delimited(data, source, expected)
+    if not data.isascii():  # Else it is UTF-8 already.
+        data = decode(data, source).encode()
+    return data.decode() if _JSON.match(data[:1000]) else parse_delimited(data, source, expected)
 
 
 def _parquet(data: bytes, source: str) -> Sheet:

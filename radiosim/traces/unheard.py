@@ -9,8 +9,9 @@ from radiosim.common.errors import InputError
 
 WEAKEST_DBM = -150.0
 STRONGEST_DBM = 30.0
+STRONG_DBM = -10.0  # above this a reading is unusual
 
-# Markers that could also be readings. The weakest value in a file is a suspect too.
+# Markers that could also be readings. A file's weakest and strongest values can be too.
 _SUSPECTS = (0.0, -100.0, -110.0)
 _NO_MARKER_ABOVE_DBM = -95.0
 _NEAR_DB = 3
@@ -47,7 +48,8 @@ def infer_marker(
         return None
     heard = sample[(sample > WEAKEST_DBM) & (sample <= STRONGEST_DBM)]
     unusual = not (found or has_blanks) and weakest <= _NO_MARKER_ABOVE_DBM
-    for value in dict.fromkeys([*suspects, weakest] if unusual else suspects):
+    ends_too = [weakest] * unusual + [strongest] * (not found and weakest < STRONG_DBM < strongest)
+    for value in dict.fromkeys([*suspects, *ends_too]):
         count, beside = _count(heard, value)
         if count >= max(_COMMON * len(heard), 5) and count > _PLAIN_EXCESS * (beside + 1):
             found.append(value)

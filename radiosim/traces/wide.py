@@ -13,6 +13,7 @@ from radiosim.traces.unheard import impossible
 _TYPICAL_BELOW_DBM = -15
 _USUAL_MARKERS = (100, 0, -200)
 _SAMPLE_ROWS = 2000
+_GLANCE_ROWS = 200
 
 
 class _Holds(Enum):
@@ -23,14 +24,40 @@ class _Holds(Enum):
     OTHER = auto()
 
 
-def access_point_columns(sheet: Sheet, free: list[str], our_layout: bool) -> list[str]:
+_HEARD = (_Holds.WHOLE_DBM, _Holds.FRACTIONAL_DBM)
+
+
+def lookalikes(sheet: Sheet, header: list[str]) -> set[str]:
+    """Access points that are named like a role, such as Phone, Cell, or East beside West."""
+    compass = {"south", "west"} & set(map(names.plain, header))
+    found = set()
+    for name in header:
+        role = name not in names.LEADING and (names.usual_role(name) or (None,))[0]
+        if role in ("x", "y"):
+            possible = bool(compass) and names.plain(name) in ("east", "north")
+        else:
+            possible = role in (*names.TEXT_ROLES, "time_s")
+        if possible and _starts_negative(sheet, name) and _holds(sheet, name) in _HEARD:
+            found.add(name)
+    return found
+
+
+def _starts_negative(sheet: Sheet, name: str) -> bool:
+    """A cheap look, which spares most text columns being parsed as numbers."""
+    cells = sheet.frame.get_column(name).drop_nulls().head(_GLANCE_ROWS).to_list()
+    return any(str(cell).startswith("-") for cell in cells)
+
+
+def access_point_columns(
+    sheet: Sheet, free: list[str], misnamed: set[str], our_layout: bool
+) -> list[str]:
     """Those of the `free` columns that hold RSSI: by name where that is enough, else by value."""
     if sheet.exact:
         return free
-    free = [name for name in free if not names.names_other(name)]
+    free = [name for name in free if name in misnamed or not names.names_other(name)]
     sure = {name for name in free if names.names_ap(name)}
     holds = {name: _holds(sheet, name) for name in free if name not in sure}
-    heard = {name for name in holds if holds[name] in (_Holds.WHOLE_DBM, _Holds.FRACTIONAL_DBM)}
+    heard = {name for name in holds if holds[name] in _HEARD}
     if not sheet.has_header:
         return [name for name in free if holds[name] is not _Holds.OTHER] if heard else []
     # Columns numbered alike stand together, so that a slip in one is an error and not a lost AP.
