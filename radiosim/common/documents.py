@@ -37,7 +37,14 @@ class Document:
         try:
             parsed = schema.model_validate(self.data, context=context)
         except ValidationError as failure:
-            problems += [self._problem(error) for error in failure.errors()]
+            # pydantic also calls a list too short when its items are wrong.
+            errors = failure.errors()
+            inner = {error["loc"][:n] for error in errors for n in range(len(error["loc"]))}
+            problems += [
+                self._problem(error)
+                for error in errors
+                if error["type"] != "too_short" or error["loc"] not in inner
+            ]
         self.refuse(problems)
         return parsed
 

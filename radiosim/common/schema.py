@@ -50,6 +50,18 @@ class Schema(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_sections(cls, data: Any) -> Any:
+        """`doors:` with every entry commented out is no doors."""
+        if not isinstance(data, dict) or all(value is not None for value in data.values()):
+            return data
+        defaults = {
+            n: f.get_default(call_default_factory=True) for n, f in cls.model_fields.items()
+        }
+        sections = [n for n, v in defaults.items() if isinstance(v, Schema) or v in ((), [], {})]
+        return {key: v for key, v in data.items() if v is not None or key not in sections}
+
     @model_validator(mode="wrap")
     @classmethod
     def _explain_unknown_keys(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from radiosim.common.documents import Problem
+from radiosim.common.spellings import ap_key
 from radiosim.site.lengths import UNITS_HINT
 from radiosim.site.schema import MAX_WALLS, TOLERANCE_M, FloorplanSpec
 from radiosim.site.storey import Storey
@@ -78,5 +79,5 @@ def layout_problems(spec: FloorplanSpec, storeys: Mapping[int, Storey]) -> Itera
             yield ("access_points", index, "height"), f"{ceiling} (found {ap.height:g} m)"
         if ap.id.casefold() in _COLUMN_NAMES:
             yield ("access_points", index, "id"), f"{ap.id!r} is the name of a column in traces"
-        if (earlier := first.setdefault(ap.id.casefold(), index)) != index:
+        if (earlier := first.setdefault(ap_key(ap.id), index)) != index:
             yield ("access_points", index, "id"), f"{ap.id!r} repeats access_points[{earlier}]"

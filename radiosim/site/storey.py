@@ -104,9 +104,9 @@ def enclosed(segments: NDArray[np.float64]) -> shapely.Geometry:
 def build_storey(
     spec: FloorplanSpec, floor: int, materials: Mapping[str, Material], problems: list[Problem]
 ) -> Storey:
-    walls = merge(list(edges(spec, floor)), materials, problems)
+    drawn = list(edges(spec, floor))
     specs = {index: door for index, door in enumerate(spec.doors) if door.floor == floor}
-    walls, doors = cut_doors(walls, specs, materials, problems)
+    walls, doors = cut_doors(merge(drawn, materials, problems), drawn, specs, materials, problems)
     return Storey(
         floor,
         tuple(walls),

@@ -13,6 +13,9 @@ from radiosim.common.documents import Problem
 from radiosim.site.materials import DEFAULT_WALL, Material
 from radiosim.site.schema import TOLERANCE_M, FloorplanSpec, Made
 
+REACH_M = 0.3  # how far apart two lines can be and still stand for one wall
+SKEW = 0.02  # lines that part by less than this per metre are parallel
+
 Ends = tuple[float, float, float, float]
 
 
@@ -64,7 +67,7 @@ def merge(
 ) -> list[Wall]:
     """One wall for each stretch that any of `lines` covers."""
     walls = []
-    for index, spans in enumerate(_overlaps(segments_of(lines))):
+    for index, spans in enumerate(_overlaps(lines, materials)):
         stops = sorted(stop for span in spans.values() for stop in span)
         stops = stops[:1] + [b for a, b in pairwise(stops) if b[0] - a[0] > TOLERANCE_M]
         for (start, a), (end, b) in pairwise(stops):
@@ -80,10 +83,17 @@ def merge(
 _Stop = tuple[float, tuple[float, float]]
 
 
-def _overlaps(segments: NDArray[np.float64]) -> list[dict[int, list[_Stop]]]:
-    """For each segment, where those on its line (itself too) start and end: distance and point."""
-    ends = segments.reshape(-1, 2, 2)
-    low, high = ends.min(axis=1) - TOLERANCE_M, ends.max(axis=1) + TOLERANCE_M
+def _overlaps(
+    lines: Sequence[Edge], materials: Mapping[str, Material]
+) -> list[dict[int, list[_Stop]]]:
+    """For each line, where those on it (itself too) start and end along it: distance and point."""
+    ends = segments_of(lines).reshape(-1, 2, 2)
+    thickness_m = [
+        line.made.thickness or materials[line.made.material or DEFAULT_WALL].usual_thickness_m
+        for line in lines
+    ]
+    reach = (np.minimum(thickness_m, REACH_M) + TOLERANCE_M) / 2
+    low, high = ends.min(axis=1) - reach[:, None], ends.max(axis=1) + reach[:, None]
     boxes = shapely.box(*low.T, *high.T)
     own, other = shapely.STRtree(boxes).query(boxes)
     span = ends[:, 1] - ends[:, 0]
@@ -91,18 +101,41 @@ def _overlaps(segments: NDArray[np.float64]) -> list[dict[int, list[_Stop]]]:
     unit = span / np.maximum(length, 1e-12)[:, None]
     # The shorter of a pair is measured against the longer, so both agree on whether they overlap.
     longer = np.where(length[own] >= length[other], own, other)
-    offset = ends[own + other - longer] - ends[longer, :1]
+    shorter = own + other - longer
+    offset = ends[shorter] - ends[longer, :1]
     aside = offset[..., 0] * unit[longer, 1:] - offset[..., 1] * unit[longer, :1]
-    on_line = (np.abs(aside) <= TOLERANCE_M).all(axis=1)
-    own, other = own[on_line], other[on_line]
+    apart = np.abs(aside).max(axis=1)
+    # Slabs that touch are one wall drawn twice, unless they are stated to be different layers.
+    touching = apart <= reach[own] + reach[other]
+    touching &= np.abs(aside[:, 1] - aside[:, 0]) < SKEW * length[shorter]
+    near = touching | (apart <= TOLERANCE_M)
+    own, other, exact = own[near], other[near], apart[near] <= TOLERANCE_M
     along = ((ends[other] - ends[own, :1]) * unit[own, None]).sum(axis=2)
-    found: list[dict[int, list[_Stop]]] = [{} for _ in segments]
-    points = [[(x, y) for x, y in pair] for pair in ends.tolist()]
-    for i, j, distances in zip(own.tolist(), other.tolist(), along.tolist(), strict=True):
-        first, last = (0.0, points[i][0]), (float(length[i]), points[i][1])
-        stops = zip(distances, points[j], strict=True)
-        found[i][j] = sorted(min(max(stop, first), last) for stop in stops)
+    feet = ends[own, :1] + along[..., None] * unit[own, None]
+    places = np.where(exact[:, None, None], ends[other], feet)
+    found: list[dict[int, list[_Stop]]] = [{} for _ in lines]
+    pairs = zip(*(values.tolist() for values in (own, other, exact, along, places)), strict=True)
+    beside = []
+    for i, j, same_line, distances, points in pairs:
+        first, last = (0.0, lines[i].ends[:2]), (float(length[i]), lines[i].ends[2:])
+        stops = zip(distances, map(tuple, points), strict=True)
+        stretch = sorted(min(max(stop, first), last) for stop in stops)
+        if same_line:
+            found[i][j] = stretch
+        elif lines[i].key != lines[j].key:
+            beside.append((i, j, stretch))
+    joined = [(i, j, s) for i, j, s in beside if _alike(lines, found[i], found[j])]
+    for i, j, stretch in joined:
+        found[i][j] = stretch
     return found
+
+
+def _alike(lines: Sequence[Edge], *both: dict[int, list[_Stop]]) -> bool:
+    """Whether two lines, and all that lie on them, state one material and thickness at most."""
+    spans = (span for found in both for span in found.items())
+    made = [lines[index].made for index, (low, high) in spans if high[0] - low[0] > TOLERANCE_M]
+    stated = ({one.material for one in made}, {one.thickness for one in made})
+    return all(len(values - {None}) < 2 for values in stated)
 
 
 def _agree(over: Sequence[Edge], problems: list[Problem]) -> tuple[str, float | None]:
