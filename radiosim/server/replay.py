@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from radiosim.common.errors import InputError
 from radiosim.common.progress import progress
+from radiosim.matching import in_time_order
 from radiosim.server.scans import ESTIMATE, PLACE, as_column
 from radiosim.traces import Estimates, Trace
 
@@ -76,10 +77,10 @@ def play(
     route = "/v1/survey" if survey else "/v1/locate"
     devices, tracks = _devices(trace), np.full(len(trace), "none", object)
     order, due_s = _schedule(trace, devices, tracks)
-    # One device's scans stay in order because they share a connection. So does a survey's.
-    lane_of = np.unique(devices.astype(str), return_inverse=True)[1] % (
-        1 if survey else _CONNECTIONS
-    )
+    # One connection keeps the exact order, which a matcher that pools devices depends on. Keeping
+    # pace over a slow link takes several; each device's scans then share one.
+    lanes = _CONNECTIONS if speed else 1
+    lane_of = np.unique(devices.astype(str), return_inverse=True)[1] % lanes
     answers: list[Any] = [None] * len(trace)
     stop, started_s = threading.Event(), time.monotonic()
 
@@ -124,18 +125,19 @@ def _schedule(
 
     A device has one tracker, so where two of its walks overlap the later one waits.
     """
-    due_s = np.arange(len(trace), dtype=float)
-    if trace.time_s is not None and not np.isnan(trace.time_s).all():
-        due_s = np.nan_to_num(trace.time_s - np.nanmin(trace.time_s))
-    walks = sorted(trace.walks(), key=lambda rows: due_s[rows[0]])
-    free_s: dict[str, float] = {}
+    by_time = in_time_order(trace.scans())
+    turn = np.argsort(by_time)
+    walks = sorted(trace.walks(), key=lambda rows: turn[rows[0]])
+    last_turn: dict[str, int] = {}
     for rows in walks:
         device = devices[rows[0]]
-        due_s[rows] = np.maximum.accumulate(np.maximum(due_s[rows], free_s.get(device, 0)))
-        free_s[device] = due_s[rows[-1]]
+        turn[rows] = np.maximum.accumulate(np.maximum(turn[rows], last_turn.get(device, 0)))
+        last_turn[device] = turn[rows[-1]]
         tracks[rows], tracks[rows[0]] = "continue", "start"
     rows = np.concatenate([*walks, trace.independent()])
-    return rows[np.argsort(due_s[rows], kind="stable")], due_s
+    time_s = np.arange(len(trace), dtype=float) if trace.time_s is None else trace.time_s[by_time]
+    due_s = np.nan_to_num(time_s[turn] - np.fmin.reduce(time_s, initial=np.inf))
+    return rows[np.argsort(turn[rows], kind="stable")], due_s
 
 
 def _bodies(trace: Trace, rows: NDArray[np.intp], survey: bool) -> Iterator[dict[str, Any]]:

@@ -43,6 +43,7 @@ class Tracks:
         self.ap_ids = ap_ids = model.ap_ids if model else ()
         self.heard_s = np.full(len(ap_ids), np.nan)  # when each access point was last heard
         self._tracks: OrderedDict[str, _Track] = OrderedDict()
+        self._shared: Memory = {}  # for a matcher that pools what devices learn
         # Phones repeat the same ids, and matching one across spellings is slow.
         self._column_of = lru_cache(2**15)(_column_finder(ap_ids))
 
@@ -55,10 +56,10 @@ class Tracks:
         time_s = now_s if scan.time_s is None and scan.track is None else scan.time_s
         sequence = "" if scan.track == "none" else "track"
         if not sequence:
-            tracker = self.model.tracker()
+            tracker = self.model.tracker(shared=self._shared)
         else:
             if track.tracker is None or _restarts(track, scan, time_s):
-                track.tracker = self.model.tracker(HISTORY_SCANS)
+                track.tracker = self.model.tracker(HISTORY_SCANS, self._shared)
             tracker, track.sequence = track.tracker, scan.sequence or track.sequence
             track.time_s = math.nan if time_s is None else time_s
         scans = Scans(

@@ -33,6 +33,14 @@ def test_replay_gives_the_estimates_of_locate_each_time(serve, bayes, scenario, 
         assert_frame_equal(radiosim.replay(trace, server).to_frame(), expected, check_exact=True)
 
 
+@pytest.mark.parametrize("shape", ["shuffled", "mixed"])
+def test_a_matcher_that_pools_does_so_across_the_servers_devices(serve, survey, scenario, shape):
+    pooling = radiosim.fit(survey, "bayes(pool=true)")
+    trace = SHAPES[shape](radiosim.inject(scenario.run(), [{"kind": "outage", "ap": "ap2"}]))
+    served = radiosim.replay(trace, serve(pooling)).to_frame()
+    assert_frame_equal(served, pooling.locate(trace).to_frame(), check_exact=True)
+
+
 def test_the_commands_write_the_same_file(serve, cli, bayes, scenario, tmp_path):
     scenario.run().write(tmp_path / "walks.csv")
     bayes.save(tmp_path / "model")
