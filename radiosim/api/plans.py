@@ -10,14 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from radiosim.common.errors import InputError
-from radiosim.common.files import PathLike, keep_inputs
+from radiosim.common.files import PICTURES, PathLike, keep_inputs
 from radiosim.site import Floorplan, load_floorplan
 from radiosim.site.floorplan import as_points
 
 if TYPE_CHECKING:
     import polars as pl
-
-_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 
 
 def show(plan: PathLike | Floorplan, output: PathLike | None = None) -> str:
@@ -76,7 +74,7 @@ def coverage(
 
     keep_inputs(output, plan, at)
     floorplan = load_floorplan(plan)
-    picture = output is not None and Path(output).suffix.lower() in _PICTURES
+    picture = output is not None and Path(output).suffix.lower() in PICTURES
     if picture and at is not None:
         raise InputError(f"{output}: levels at given points are a table; name a .csv file")
     if not floorplan.access_points:

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import radiosim.matching
+import radiosim.traces
 from radiosim.cli.read_options import with_read_options
 from radiosim.common.files import keep_inputs
+from radiosim.traces.display import count
 
 commands = typer.Typer()
 
@@ -33,8 +35,8 @@ def fit(
     model = radiosim.fit(radiosim.read_trace(train, **read), spec, floorplan, seed)
     model.save(output)
     print(
-        f"{output}: {model.spec}, fitted on {len(model.places):,} places "
-        f"and {len(model.ap_ids):,} access points"
+        f"{output}: {model.spec}, fitted on {count(len(model.places), 'place')} "
+        f"and {count(len(model.ap_ids), 'access point')}"
     )
 
 
@@ -52,9 +54,10 @@ def locate(
 ) -> None:
     """Estimate where each scan was taken: one row per scan, in the same order."""
     keep_inputs(output, model, scans)
-    estimates = radiosim.load_model(model, matcher).locate(radiosim.read_trace(scans, **read))
+    loaded = radiosim.load_model(model, matcher)
+    estimates = loaded.locate(radiosim.traces.read_scans(scans, **read))
     estimates.write(output)
-    print(f"{output}: located {estimates.answered.sum():,} of {len(estimates):,} scans")
+    print(f"{output}: located {estimates.answered.sum():,} of {count(len(estimates), 'scan')}")
 
 
 @commands.command()

@@ -11,6 +11,7 @@ from radiosim.common.errors import InputError, choices
 
 PathLike = str | os.PathLike[str]
 Shelf = Literal["floorplans", "experiments"]
+PICTURES = (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
 def bundled(shelf: Shelf) -> dict[str, Path]:

@@ -163,4 +163,4 @@ class Tracker:
 def _without_truth(scans: Any) -> Scans:
     if isinstance(scans, Scans):
         return scans
-    return (scans if isinstance(scans, Trace) else radiosim.traces.read_trace(scans)).scans()
+    return scans.scans() if isinstance(scans, Trace) else radiosim.traces.read_scans(scans)

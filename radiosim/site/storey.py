@@ -33,6 +33,7 @@ class Storey:
     rooms: tuple[Area, ...]
     zones: tuple[Area, ...]
     stated_walkable: tuple[shapely.Polygon, ...]
+    drawn: NDArray[np.float64]  # the file's lines, before any were merged or cut, (n, 4)
 
     @cached_property
     def segments(self) -> NDArray[np.float64]:
@@ -57,7 +58,7 @@ class Storey:
             parts += [door.passage for door in self.doors if door.passage.area > 1e-6]
             space = shapely.union_all(parts)
         else:
-            space = enclosed(np.concatenate([self.segments, segments_of(self.doors)]))
+            space = enclosed(np.concatenate([self.drawn, segments_of(self.doors)]))
         shapely.prepare(space)
         return space
 
@@ -118,4 +119,5 @@ def build_storey(
         ),
         tuple(Area(zone.name, zone.shape()) for zone in spec.zones if zone.floor == floor),
         tuple(area.shape() for area in spec.walkable if area.floor == floor),
+        segments_of(drawn),
     )

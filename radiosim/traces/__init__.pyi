@@ -13,6 +13,7 @@ from .ids import match_aps as match_aps
 from .lists import read_table as read_table
 from .options import ReadOptions as ReadOptions
 from .reading import TraceSource as TraceSource
+from .reading import read_scans as read_scans
 from .reading import read_trace as read_trace
 from .scans import Scans as Scans
 from .trace import Trace as Trace

@@ -117,15 +117,20 @@ def _of_truth(trace: Trace, readings: NDArray[np.intp], heard_any: _Marks) -> It
 
 @dataclass(frozen=True)
 class Overlap:
-    """How many test `scans` copy a training scan, and how many lie at training `points`."""
+    """How many test `scans` equal a training scan, and how many lie at training `points`.
+
+    With few access points, about `chance` scans are equal without being copies.
+    """
 
     scans: int
     points: int
+    chance: int
 
     def notes(self) -> list[str]:
         """A warning if test scans were seen in training. Revisiting a point is no fault."""
         warning = "copied from the training data, which flatters every score"
-        return [f"{count(self.scans, 'test scan')} {warning}"] if self.scans else []
+        copied = self.scans > 1.5 * self.chance + 3 * self.chance**0.5
+        return [f"{count(self.scans, 'test scan')} {warning}"] if copied else []
 
 
 def overlap(train: Trace, test: Trace) -> Overlap:
@@ -133,21 +138,24 @@ def overlap(train: Trace, test: Trace) -> Overlap:
     return Overlap(*(int(np.count_nonzero(marks)) for marks in _seen(train, test)))
 
 
-def _seen(train: Trace, test: Trace) -> tuple[_Marks, _Marks]:
+def _seen(train: Trace, test: Trace) -> tuple[_Marks, _Marks, _Marks]:
     def in_train(columns: list[NDArray[Any]]) -> _Marks:
         numbers = numbered(columns, len(both))
         return numbers[len(train) :] <= numbers[: len(train)].max(initial=-1)
 
     both = Trace.concat([train, test])
     copies = in_train([both.rssi_dbm]) & test.heard_any()
+    # No copy survives a change of 1 dB, and a coincidence is as likely as before.
+    both.rssi_dbm[len(train) :] += 1
+    chance = in_train([both.rssi_dbm]) & test.heard_any() if copies.any() else copies
     if train.x is None or test.x is None:
-        return copies, np.zeros(len(test), bool)
+        return copies, np.zeros(len(test), bool), chance
     shared = [
         name for name in ("floor", "building") if name in train.columns().keys() & test.columns()
     ]
     # To the centimetre, since two files may round one position differently.
     place = [*both.xy.round(2).T, *(getattr(both, name) for name in shared)]
-    return copies, in_train(place) & ~np.isnan(test.x)
+    return copies, in_train(place) & ~np.isnan(test.x), chance
 
 
 def comparison(train: Trace, test: Trace) -> list[Finding]:
@@ -156,10 +164,11 @@ def comparison(train: Trace, test: Trace) -> list[Finding]:
         aps = match_aps(train.ap_ids, test.ap_ids)
     except InputError as error:
         return [Finding("shared APs", 0, str(error))]
-    copies, revisits = _seen(train, test)
+    copies, revisits, chance = _seen(train, test)
+    by_chance = f", as about {chance.sum():,} would have by chance" if chance.any() else ""
     always = [
         Finding("shared APs", len(aps.shared), "in both"),
-        _scans("overlapping scans", copies, "the same readings as a scan of the first"),
+        _scans("overlapping scans", copies, f"the same readings as a scan of the first{by_chance}"),
         _scans("overlapping points", revisits, "scans at a position that the first has"),
     ]
     before, after = (_times_heard(part.aligned(aps.shared)) > 0 for part in (train, test))

@@ -21,7 +21,7 @@ from radiosim.traces.positions import read_floor, read_length, read_xy
 from radiosim.traces.quoting import printable
 from radiosim.traces.roles import Roles, assign_roles, expected_type
 from radiosim.traces.rssi import merge_spellings, read_rssi
-from radiosim.traces.scans import Readings
+from radiosim.traces.scans import Readings, Scans
 from radiosim.traces.sheet import Sheet
 from radiosim.traces.sources import frame_sheet, open_table
 from radiosim.traces.times import read_times
@@ -32,6 +32,7 @@ ACCESS_POINT = "access point"
 IGNORED = "ignored"
 EMPTY = "empty"
 
+_TRUTH = ("x", "y", "floor", "label", "building", "point")
 _Columns = dict[str, NDArray[Any]]
 
 
@@ -50,7 +51,15 @@ def read_trace(source: TraceSource, options: ReadOptions | None = None, **more: 
 
     Keywords are the fields of `ReadOptions`. What was inferred or ignored is logged.
     """
-    account = read_account(source, options, **more)
+    return _logged(read_account(source, options, **more))
+
+
+def read_scans(source: TraceSource, options: ReadOptions | None = None, **more: Any) -> Scans:
+    """`read_trace` for scans to be located: a fault in a column of truth does not matter."""
+    return _logged(read_account(source, options, _TRUTH, **more)).scans()
+
+
+def _logged(account: Account) -> Trace:
     ignored = [name for name, role in account.columns.items() if role == IGNORED]
     notes = account.notes + ([f"ignored {some(ignored)}"] if ignored else [])
     if notes:
@@ -58,8 +67,14 @@ def read_trace(source: TraceSource, options: ReadOptions | None = None, **more: 
     return account.trace
 
 
-def read_account(source: TraceSource, options: ReadOptions | None = None, **more: Any) -> Account:
-    """`read_trace`, with the account in place of the log."""
+def read_account(
+    source: TraceSource,
+    options: ReadOptions | None = None,
+    unneeded: tuple[str, ...] = (),
+    /,
+    **more: Any,
+) -> Account:
+    """`read_trace`, with the account in place of the log. `unneeded` roles may be left out."""
     if isinstance(source, Readings):
         trace = source if isinstance(source, Trace) else Trace(**vars(source))
         return Account("the trace", trace, {}, [])
@@ -68,16 +83,16 @@ def read_account(source: TraceSource, options: ReadOptions | None = None, **more
         options = Document(given, "reading options").parse(ReadOptions)
     options = options or ReadOptions.model_construct()
     if not isinstance(source, str | os.PathLike):
-        return _interpret(frame_sheet(source), options)
+        return _interpret(frame_sheet(source), options, unneeded)
     path = find(source)
     sheet = open_table(path, partial(expected_type, options=options), options.sheet)
     if isinstance(sheet, Sheet):
-        return _interpret(sheet, options)
+        return _interpret(sheet, options, unneeded)
     roles = {"t": "time_s", "d": "device", "l": "label", "s": "readings"}
     return Account(str(path), read_find3(sheet, str(path)), roles, ["read as FIND3 scans"])
 
 
-def _interpret(sheet: Sheet, options: ReadOptions) -> Account:
+def _interpret(sheet: Sheet, options: ReadOptions, unneeded: tuple[str, ...]) -> Account:
     roles = assign_roles(sheet, options)
     became = dict.fromkeys(sheet.frame.columns, IGNORED) | dict.fromkeys(roles.aps, ACCESS_POINT)
     became |= {name: role for role, name in roles.columns.items()}
@@ -90,6 +105,8 @@ def _interpret(sheet: Sheet, options: ReadOptions) -> Account:
     if not sheet.frame.height:
         raise InputError(f"{sheet.source}: has no scans")
     present = {role: name for role, name in roles.columns.items() if name in filled or role == "ap"}
+    if roles.aps:  # In a long table the truth also tells scans apart.
+        present = {role: name for role, name in present.items() if role not in unneeded}
     columns = _leading(sheet, roles, present, options)
     trace = (_wide if roles.aps else _long)(sheet, roles, columns, options)
     became = {

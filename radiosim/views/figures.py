@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from radiosim.common.errors import InputError, choices
-from radiosim.common.files import PathLike, whole_file
+from radiosim.common.files import PICTURES, PathLike, whole_file
 
 INK = "#22303c"
 
@@ -18,8 +17,7 @@ def literal(text: str) -> str:
 
 def save_figure(figure: Figure, path: PathLike) -> None:
     """Write a picture in the format that its suffix names."""
-    suffix, formats = Path(path).suffix.lower()[1:], FigureCanvasBase.get_supported_filetypes()
-    if suffix not in formats:
-        raise InputError(f"{path}: not the name of a picture; {choices(suffix, formats)}")
+    if (suffix := Path(path).suffix.lower()) not in PICTURES:
+        raise InputError(f"{path}: not the name of a picture; {choices(suffix, PICTURES)}")
     with whole_file(path) as scratch:
-        figure.savefig(scratch, format=suffix, dpi=130)
+        figure.savefig(scratch, format=suffix[1:], dpi=130)

@@ -195,3 +195,11 @@ def test_survey_rows_without_truth_are_left_out():
 def test_a_survey_that_teaches_nothing_is_refused(survey, message):
     with pytest.raises(InputError, match=message):
         radiosim.fit(survey, "wknn")
+
+
+def test_a_fault_in_the_truth_does_not_stop_scans_being_located():
+    table = {"x": ["?", "2"], "y": [None, 1], "floor": ["attic"] * 2, "ap1": [-46, -56]}
+    assert radiosim.fit(corridor(), Nearest).locate(table | {"ap2": [-64, -54]}).x.tolist() == [
+        3,
+        8,
+    ]

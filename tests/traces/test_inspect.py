@@ -112,3 +112,12 @@ def test_ujiindoorloc_keeps_its_real_extremes_and_its_coordinates(data):
     assert (found.trace.rssi_dbm == -100).any()
     assert found.trace.y.min() > 4e6
     assert (found.count("empty scans"), found.count("silent APs")) == (76, 55)
+
+
+def test_scans_that_are_equal_by_chance_are_not_called_copies():
+    readings = np.random.default_rng(0).normal(-60, 4, (2, 2000, 3)).round()
+    train, test = (Trace(ap_ids=("a", "b", "c"), rssi_dbm=part) for part in readings)
+    found = overlap(train.take(slice(200)), test)
+    assert found.scans == pytest.approx(found.chance, rel=0.2)
+    assert (found.scans > 100, found.notes()) == (True, [])
+    assert overlap(train.take(slice(200)), train.take(slice(300))).notes()
