@@ -27,7 +27,7 @@ from radiosim.matching import parse_spec
 MAX_RUNS = 100_000  # data x conditions x matchers x seeds x folds
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Experiment:
     """Get one from `load_experiment`. `definition` is as written, and `file` is where."""
 
@@ -42,6 +42,9 @@ class Experiment:
     def condition_name(self, data: Data, condition: Condition) -> str:
         """Unique within the experiment."""
         return f"{data.name}/{condition.name}" if len(self.data) > 1 else condition.name
+
+    def __repr__(self) -> str:
+        return f"<Experiment {self.name}: {self.runs:,} runs>"
 
 
 def load_experiment(
@@ -161,5 +164,5 @@ class _Loader:
     def _at(self, path: KeyPath) -> Iterator[None]:
         try:
             yield
-        except InputError as error:
+        except (InputError, OSError) as error:
             self.problems.append((path, str(error)))

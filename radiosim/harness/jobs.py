@@ -1,7 +1,6 @@
 """A job: fit pipelines that end in one matcher on one training set, and locate the test scans."""
 
 import copy
-import logging
 import sys
 import threading
 import time
@@ -81,11 +80,7 @@ def run(job: Job) -> Iterator[Outcomes]:
 def run_in_worker(job: Job) -> tuple[Outcomes, dict[str, int]]:
     """All outcomes, and the notes that were logged, with their levels."""
     # Plugins seed global generators, so two jobs on one worker's threads would disturb each other.
-    with _ONE_AT_A_TIME, each_note_once() as notes, redirect_stderr(_NoTerminal()):
-        if not log.handlers:
-            log.addHandler(logging.NullHandler())
-            log.setLevel(logging.INFO)
-            log.propagate = False
+    with _ONE_AT_A_TIME, each_note_once(held=True) as notes, redirect_stderr(_NoTerminal()):
         outcomes: Outcomes = {}
         for task in job.tasks:
             if problem := _other_code(task):

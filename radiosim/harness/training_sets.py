@@ -99,7 +99,7 @@ class _Maker:
         else:
             test = self._scans(data.test, seed)
             rows = np.arange(len(test))
-        notes = _compared(train, test, data)
+        notes = _compared(train, test, data, say=self.seed == self.experiment.seeds[0] and not fold)
         test = learnable(test, train)
         # A unit is named by its first row in the source, which other seeds and folds agree on.
         _, first, unit = np.unique(units(test), return_index=True, return_inverse=True)
@@ -128,7 +128,7 @@ class _Maker:
         return trace
 
 
-def _compared(train: Trace, test: Trace, data: Data) -> tuple[str, ...]:
+def _compared(train: Trace, test: Trace, data: Data, say: bool) -> tuple[str, ...]:
     """Refuse a test that cannot be scored, and say what a reader of the scores should know."""
     if not any(
         getattr(train, n) is not None and getattr(test, n) is not None for n in ("x", "label")
@@ -146,7 +146,7 @@ def _compared(train: Trace, test: Trace, data: Data) -> tuple[str, ...]:
                 f"{count(len(unseen), 'test scan')} with a label that no training scan has "
                 f"({some(list(dict.fromkeys(unseen)))}), which lowers every room accuracy"
             )
-    for note in notes:
+    for note in notes if say else ():
         log.warning("%s", printable(f"{data.name}: {note}"))
     return (*reported, *notes)
 

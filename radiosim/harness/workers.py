@@ -1,5 +1,6 @@
 """Where jobs run: in worker processes on this machine, or on a Dask cluster."""
 
+import logging
 import os
 import signal
 import threading
@@ -23,19 +24,16 @@ _DIED = "its process died, as from a crash in native code or a lack of memory"
 
 
 class Workers(Protocol):
-    """`capacity` jobs may be under way at once. A job that has lost its worker raises `died`."""
-
-    died: type[Exception]
+    """`capacity` jobs may be under way at once. `lost_worker` explains a job's error."""
 
     def capacity(self) -> int: ...
+    def lost_worker(self, error: Exception) -> bool: ...
     def submit(self, job: Job) -> Future[Any]: ...
     def close(self) -> None: ...
 
 
 class Processes:
     """Each worker has an executor to itself, so a crash takes down no job but its own."""
-
-    died: type[Exception] = BrokenExecutor
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -45,12 +43,15 @@ class Processes:
     def capacity(self) -> int:
         return self._count
 
+    def lost_worker(self, error: BaseException | None) -> bool:
+        return isinstance(error, BrokenExecutor)
+
     def submit(self, job: Job) -> Future[Any]:
         from joblib.externals.loky import ProcessPoolExecutor
 
         for future in [future for future in self._lanes if future.done()]:
             lane = self._lanes.pop(future)
-            if isinstance(future.exception(), self.died):
+            if self.lost_worker(future.exception()):
                 lane.shutdown(kill_workers=True)
             else:
                 self._idle.append(lane)
@@ -87,19 +88,31 @@ class Cluster:
             import distributed
         except ImportError:
             raise InputError("a cluster needs Dask: install radiosim-indoor[dask]") from None
-        self.died: type[Exception] = distributed.KilledWorker
+        self._address, self._killed = address, distributed.KilledWorker
         try:
             self._client = distributed.Client(
                 address, timeout=CONNECT_TIMEOUT_S, set_as_default=False
             )
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        logging.getLogger("distributed.client").addFilter(_without_traceback)
         self._executor = self._client.get_executor(pure=False)
         if not self._client.nthreads():
             log.warning(f"The scheduler at {address} has no workers yet; waiting for one.")
 
     def capacity(self) -> int:
+        self._check_connection()
         return 2 * max(1, len(self._client.nthreads()))
+
+    def lost_worker(self, error: Exception) -> bool:
+        self._check_connection()  # then no matcher is to blame
+        return isinstance(error, self._killed)
+
+    def _check_connection(self) -> None:
+        if self._client.status != "running":
+            raise ConnectionError(
+                f"lost the Dask scheduler at {self._address}; run again to resume"
+            )
 
     def submit(self, job: Job) -> Future[Any]:
         import dask
@@ -110,6 +123,12 @@ class Cluster:
 
     def close(self) -> None:
         self._client.close()
+        logging.getLogger("distributed.client").removeFilter(_without_traceback)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """A client that loses its scheduler logs tracebacks of its own shutdown."""
+    return not record.exc_info
 
 
 class Dispatch:
@@ -138,10 +157,10 @@ class Dispatch:
             try:
                 outcomes, notes = future.result()
             except Exception as error:
+                died = self.workers.lost_worker(error)
                 if len(job.tasks) > 1:
                     again += job.apart()  # to find the pipeline that is to blame
                     continue
-                died = isinstance(error, self.workers.died)
                 failure = Failure(
                     _DIED if died else f"cannot run on a worker: {error!r}", str(error)
                 )

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import radiosim
+from radiosim.harness.runner import MAX_JOBS
 from radiosim.harness.store import unpack
 from tests.harness.examples import Nearest, Raises, Untouched, fits, survey
 
@@ -167,7 +168,7 @@ def test_a_full_disk_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
         ({"train": survey(), "test": survey().replace(ap_ids=tuple("abcd"))}, "no access point"),
         ({"train": survey(), "test": survey().scans()}, "cannot be scored"),
         ({"train": survey().scans()}, "no positions or labels"),
-        ({"train": survey(), "jobs": 0}, "from 1 to"),
+        ({"train": survey(), "jobs": MAX_JOBS + 1}, "from 1 to 1,024"),
         ({"train": survey(), "output": __file__}, "is a file"),
     ],
 )

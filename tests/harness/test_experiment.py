@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from radiosim import InputError
 from radiosim.harness import ExperimentSpec, cases, load_experiment
 from radiosim.harness.experiment import MAX_RUNS
-from radiosim.harness.schema import MAX_ENTRIES, MAX_SEEDS
+from radiosim.harness.schema import MAX_ENTRIES, MAX_SEED, MAX_SEEDS
 from tests.harness.examples import survey
 
 WALKS = {"duration_s": 30, "walkers": [{"count": 2, "walk": "cells"}]}
@@ -158,9 +158,12 @@ def test_all_problems_are_listed_with_their_lines(tmp_path):
         (room(sweep={"train.duration_s": [1]}), "not a scenario"),
         (room(test=WALKS, conditions=[{"name": "a", "faults": [OUTAGE | {"ap": "ap9"}]}]), "ap9"),
         (room(conditions=[{"name": "a", "only": {"scans": 1}}]), "has none"),
+        (room(train="x" * 5000), r"data\[0\]: "),
         (room(seeds=[1, 1]), "repeat"),
         ({"data": [{}]}, "needs a `floorplan`"),
         ({"data": [{"train": survey(), "vary_building": True}]}, "measured"),
+        (room(seeds=[MAX_SEED + 1]), "999999"),
+        (room(conditions=[{"name": n} for n in range(MAX_ENTRIES + 1)]), "at most 1000"),
         (room(seeds=MAX_SEEDS + 1), "from 1 to 1,000"),
         (
             room(sweep={"plan.radio.seed": [*range(MAX_ENTRIES)], "plan.height": [3, 4]}),
