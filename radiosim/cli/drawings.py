@@ -16,7 +16,7 @@ def import_(
         list[Path],
         typer.Argument(
             metavar="DRAWING...",
-            help="A DXF file, or a table of x1, y1, x2, y2, layer. Several are floors, lowest first.",
+            help="A DXF file, or a table of x1, y1, x2, y2, layer. Several: floors, going up.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The floorplan to write (YAML).")],
@@ -44,7 +44,7 @@ def import_(
     """Turn a CAD drawing into a floorplan."""
     from radiosim.api.drawings import import_drawing
 
-    rules = {}
+    rules: dict[str, str] = {}
     for rule in layer or []:
         name, equals, material = rule.rpartition("=")
         if not equals:

@@ -1,5 +1,7 @@
 """A picture of how well a calibrated plan fits."""
 
+from typing import Any
+
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
@@ -60,13 +62,22 @@ def _distribution(ax: Axes, held: HeldOut) -> None:
 def _error_map(ax: Axes, calibration: Calibration, held: HeldOut, floor: int) -> None:
     plan, sites = calibration.plan, calibration.sites
     draw_plan(ax, plan, floor, access_points=False)
-    ax.scatter(*sites.xy[sites.floor == floor].T, 3, "#9aa7b2", lw=0, label="survey point")
+    x, y = sites.xy[sites.floor == floor].T
+    ax.scatter(x, y, s=3, c="#9aa7b2", lw=0)
     shown = (held.floor == floor) & np.isfinite(held.measured_dbm).any(axis=1)
     rms_db = np.sqrt(
         np.nanmean((held.predicted_dbm[FITTED] - held.measured_dbm)[shown] ** 2, axis=1)
     )
     dots = ax.scatter(
-        *held.xy[shown].T, 22, rms_db, cmap="YlOrRd", vmin=0, ec=INK, lw=0.3, zorder=4
+        held.xy[shown, 0],
+        held.xy[shown, 1],
+        s=22,
+        c=rms_db,
+        cmap="YlOrRd",
+        vmin=0,
+        ec=INK,
+        lw=0.3,
+        zorder=4,
     )
     marks = []
     for label, marker, found in (("access point", "^", False), ("located by the fit", "*", True)):
@@ -98,12 +109,18 @@ def _level_map(ax: Axes, calibration: Calibration, floor: int) -> None:
     dbm = Channel(plan, [ap]).mean_dbm(xy.reshape(-1, 2), floor).reshape(_PIXELS, _PIXELS)
     walkable = shapely.contains_xy(plan.storey(floor).walkable, xy[..., 0], xy[..., 1])
     measured = sites.mean_dbm[:, column]
-    scale = {"cmap": "YlGnBu", "vmin": np.nanmin(measured) - 1, "vmax": np.nanmax(measured) + 1}
+    scale: dict[str, Any] = {
+        "cmap": "YlGnBu",
+        "vmin": np.nanmin(measured) - 1,
+        "vmax": np.nanmax(measured) + 1,
+    }
     alpha = np.where(walkable, 1.0, 0.3)
     image = ax.imshow(dbm, origin="lower", extent=(x0, x1, y0, y1), alpha=alpha, **scale)
     draw_plan(ax, plan, floor, access_points=False)
     size = float(np.clip(3000 / len(sites), 3, 30))
-    ax.scatter(*sites.xy.T, size, measured, ec="white", lw=0.2, zorder=4, **scale)
+    ax.scatter(
+        sites.xy[:, 0], sites.xy[:, 1], s=size, c=measured, ec="white", lw=0.2, zorder=4, **scale
+    )
     ax.scatter(ap.x, ap.y, 70, "#d1194b", marker="^", ec="white", zorder=5)
     ax.figure.colorbar(image, ax=ax, label="mean RSSI (dBm)", shrink=0.6)
     ax.set_title(literal(f"{ap.id}: the fitted level, and as measured (dots)"), size=10)

@@ -21,6 +21,7 @@ from radiosim.site import Floorplan
 
 _MOST_ROUNDS = 6
 _SETTLED_DB = 0.3
+_FAR_DB = 2.5  # a step that moves levels this much needs new slopes
 _HOPELESS = 3.5  # standard deviations below the limit, a link's silence is no news
 
 _Floats = NDArray[np.float64]
@@ -41,38 +42,39 @@ def usual_spread(plan: Floorplan) -> Spread:
 
 
 class Fit:
-    """`plan`'s access points are the columns of `levels`. `start` is a similar, earlier fit.
+    """A fit to some `rows` of the sites, from where the earlier fit `start` ended.
+
+    `plan`'s access points are the columns of `levels`.
 
     A link's level in decibels is the plan's, plus a change of power, the mean of fading, local
     gain, shadowing (the smooth part of `spread`) and fading (the rough part).
     """
 
     def __init__(
-        self, plan: Floorplan, sites: Sites, levels: Levels, start: "Fit | None" = None
+        self, plan: Floorplan, sites: Sites, levels: Levels, rows: _Ints, start: "Fit | None"
     ) -> None:
-        self.plan, self.sites, self.levels = plan, sites, levels
+        self.plan, self.sites, self.levels = plan, sites.take(rows), levels.take(rows)
         self.knobs = knobs_of(plan)
-        self.values = start.values if start else np.array([knob.start for knob in self.knobs])
-        self.spread = start.spread if start else usual_spread(plan)
+        self.values: _Floats = start.values if start else np.array([k.start for k in self.knobs])
+        self.spread: Spread = start.spread if start else usual_spread(plan)
         self.gaps = 0.0
-        self.gain = LocalGain(sites)
-        self._features = self.gain.features(sites.xyz)
-        self._heard = np.isfinite(levels.dbm)
-        self._dbm = levels.dbm.copy()
-        self._use(np.where(self._heard, levels.variance, np.inf))
+        self.gain = LocalGain(self.sites)
+        self._features = self.gain.features(self.sites.xyz)
+        self._heard = np.isfinite(self.levels.dbm)
+        self._dbm = self.levels.dbm.copy()
+        self._use(np.where(self._heard, self.levels.variance, np.inf))
+        # Slopes are traced for every site, so that a fit to more of them can use them again.
         moved_db = np.inf
+        if start and start.plan.access_points == plan.access_points:
+            self._all_slopes: _Floats = start._all_slopes
+            moved_db = 0.0
         for turn in range(_MOST_ROUNDS):
             self._trace()
-            if moved_db > 5 * _SETTLED_DB:
-                self._slopes = slopes(plan, self.knobs, self.values, sites, self._heard)
-            if turn == 0:
-                self._solve(hold=False)
-            for _ in range(2):
-                self._weigh_unheard()
-                self._solve(hold=False)
-            if turn < (1 if start else 2):
-                self._fit_spread()
-                self._solve(hold=False)
+            if moved_db > _FAR_DB:
+                heard = np.isfinite(levels.dbm)
+                self._all_slopes = slopes(plan, self.knobs, self.values, sites, heard)
+            self._slopes = self._all_slopes[rows]
+            self._round(first=turn == 0, spread=turn < (1 if start else 2))
             self.values = (self.values + self.solution.step).round(3)
             moved_db = float(np.std(self._slopes[self._heard] @ self.solution.step))
             if moved_db < _SETTLED_DB and (turn or start):
@@ -80,6 +82,15 @@ class Fit:
         self.errors = self.solution.error
         self._trace()
         self._solve(hold=True)
+
+    def _round(self, first: bool, spread: bool) -> None:
+        self._solve(hold=False)
+        for _ in range(2 if first else 1):
+            if self._weigh_unheard():
+                self._solve(hold=False)
+        if spread:
+            self._fit_spread()
+            self._solve(hold=False)
 
     def _use(self, variance: _Floats) -> None:
         self.links = links_of(self.sites, self.levels, variance)
@@ -131,17 +142,19 @@ class Fit:
         spread = np.sqrt(self.spread.smooth**2 + self.spread.rough**2 + self.levels.variance)
         return (self.levels.silent_dbm - self.trend_dbm) / np.hypot(spread, self.levels.blur_db)
 
-    def _weigh_unheard(self) -> None:
+    def _weigh_unheard(self) -> bool:
+        """Give unheard links the readings that stand in for them. Says if there are any."""
         scores = self.scores()
         site, ap = np.nonzero(~self._heard & (scores < _HOPELESS))
         if not len(site):
-            return
+            return False
         self.gaps = gap_share(scores.ravel(), ~self._heard.ravel())
         limit = self.levels.silent_dbm[site, ap], self.levels.blur_db[site, ap]
         self._dbm[site, ap], own = as_readings(*self.expected(site, ap), *limit, self.gaps)
         variance = np.where(self._heard, self.levels.variance, np.inf)
         variance[site, ap] = own + self.levels.variance[site, ap]
         self._use(variance)
+        return True
 
     def mapped_db(self, xyz: _Floats) -> tuple[_Floats, _Floats]:
         """What the plan's mean lacks at each point, and its variance, (points, access points)."""

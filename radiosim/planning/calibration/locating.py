@@ -45,7 +45,7 @@ class _Evidence:
     gaps: float
 
     def cost(self, trial_dbm: _Floats) -> _Floats:
-        """Twice the negative log-likelihood of each column of (sites, trials), at its best power."""
+        """Minus twice the log-likelihood of each column of (sites, trials), at its best power."""
         errors = self.whitener @ (self.dbm[:, None] - trial_dbm[self.site])
         ones = self.whitener @ np.ones(len(self.site))
         precision = ones @ ones + _POWER_DOUBT_DB**-2

@@ -83,11 +83,12 @@ def wall_loss_db(plan: Floorplan, name: str) -> float:
         longest = max(walls, key=lambda wall: math.dist(wall.ends[:2], wall.ends[2:]))
         thickness_m = longest.thickness_m
     through = slab(material, thickness_m, AccessPoint.frequency_mhz, 1.0, "TE")[1]
-    return float(-10 * np.log10(max(through, 1e-20)))
+    return float(-10 * np.log10(max(float(through), 1e-20)))
 
 
 def with_few_rays(plan: Floorplan) -> Floorplan:
-    radio = plan.radio.model_copy(update={"rays": max(plan.radio.rays // 4, 32)})
+    rays = max(plan.radio.rays // 4, min(plan.radio.rays // 2, 256))
+    radio = plan.radio.model_copy(update={"rays": rays})
     return replace(plan, spec=plan.spec.model_copy(update={"radio": radio}))
 
 
@@ -147,6 +148,6 @@ def fading_db(direct_share: _Floats, branches: int) -> float:
 
 
 def branches_for(direct_share: _Floats, spread_db: float) -> int:
-    """The deepest fading that is not clearly over `spread_db`. The map's `rough_db` adds the rest."""
+    """The deepest fading not clearly over `spread_db`. The map's `rough_db` adds the rest."""
     fitting = (n for n in _BRANCHES if fading_db(direct_share, n) <= 1.15 * spread_db)
     return next(fitting, 0)

@@ -128,15 +128,16 @@ def _fit_noise(
                 half_square = float(np.mean(differences.astype(np.float64) ** 2)) / 2
                 rows.append((lag_s, max(half_square - _ROUNDING_DB2, 0.0), len(differences)))
     noise = {
-        kind: _from_variogram(*np.transpose(rows), stated_noise(plan, kind))
+        kind: _from_variogram(np.array(rows), stated_noise(plan, kind))
         for kind, rows in sorted(found.items(), key=lambda item: -np.sum(kinds == item[0]))
         if rows
     }
     return noise, interval_s
 
 
-def _from_variogram(lag_s: _Floats, half_square: _Floats, pairs: _Floats, stated: Noise) -> Noise:
+def _from_variogram(rows: _Floats, stated: Noise) -> Noise:
     """A short dwell cannot show slow noise, so the stated correlation stays unless it misfits."""
+    lag_s, half_square, pairs = rows.T
     times_s = [stated.correlation_s, *(lag_s[0] * np.array([0.01, 0.5, 1, 2, 3, 5, 8, 12, 20]))]
     options = [(stated.correlation_s, stated.share)]
     options += [(float(time), share / 20) for time in times_s for share in range(21)]

@@ -10,6 +10,7 @@ from radiosim.common.files import PathLike
 from radiosim.planning.calibration.sites import Sites
 from radiosim.site import Floorplan
 from radiosim.traces.ids import some
+from radiosim.traces.quoting import printable
 
 LOG_DISTANCE = "log-distance"
 WITHOUT_MAP = "fitted plan, without its map"
@@ -73,7 +74,7 @@ class Calibration:
                 f"Error of mean RSSI at {len(held.xy):,} held-out points ({links:,} links):"
             )
             lines += [f"{name:<{width}}  {db:>8.2f} dB rms" for name, db in held.rms_db.items()]
-        return "\n".join(lines)
+        return "\n".join(map(printable, lines))
 
     def write(self, path: PathLike) -> None:
         """Save the plan, under this report as a comment."""

@@ -1,5 +1,6 @@
 """Lines that run side by side become one wall, as thick as they are far apart."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -157,8 +158,8 @@ def _runs(lines: Sequence[_Line], thickest_m: float) -> list[_Run]:
         present = [line for line in present if line.end > start]
         recent = [run for run in recent if start - run.end[0] <= thickest_m + SAME_LINE_M]
         for low, high, members in _bands(present, (start + end) / 2, thickest_m):
-            breadth = high - low if high - low > SAME_LINE_M else 0.0
             slope, material = (members[0].slope + members[-1].slope) / 2, members[0].material
+            breadth = (high - low) / math.hypot(1, slope) if high - low > SAME_LINE_M else 0.0
             first, last = ((low + high) / 2 + slope * (end - start) * half for half in (-0.5, 0.5))
             for run in recent:
                 heading = (run.end[1] - run.start[1]) / run.length_m

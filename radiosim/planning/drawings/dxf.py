@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from radiosim.common.errors import InputError
 from radiosim.planning.drawings.lines import Drawing, Lines, refuse_too_many
+from radiosim.traces.ids import some
+from radiosim.traces.quoting import printable
 
 MAX_DXF_BYTES = 200 * 2**20
 MAX_BLOCK_DEPTH = 32
@@ -29,6 +31,8 @@ def read_dxf(path: Path, unit_m: float | None) -> Drawing:
     """`unit_m` overrides the drawing's own units. Layers that are off or frozen are left out."""
     try:
         import ezdxf
+        from ezdxf.enums import InsertUnits
+        from ezdxf.units import conversion_factor
     except ModuleNotFoundError:
         raise InputError("reading DXF needs ezdxf: pip install 'radiosim-indoor[dxf]'") from None
     if path.stat().st_size > MAX_DXF_BYTES:
@@ -36,16 +40,16 @@ def read_dxf(path: Path, unit_m: float | None) -> Drawing:
     try:
         document = ezdxf.readfile(path)
         if unit_m is None and document.units:
-            unit_m = ezdxf.units.conversion_factor(document.units, ezdxf.units.M)
+            unit_m = conversion_factor(InsertUnits(document.units), InsertUnits.Meters)
         reader = _Reader(document, path)
         lines = reader.lines(document.modelspace(), unit_m or 1.0, ())
     except InputError:
         raise
     except Exception as error:  # on a damaged file ezdxf also raises most built-in kinds
-        cause = str(error) or "it ends early"
+        cause = printable(str(error)[:200]) or "it ends early"
         raise InputError(f"{path}: not a readable DXF drawing ({cause})") from None
     if reader.absent:
-        _log.warning(f"{path}: empty or external blocks: {', '.join(sorted(reader.absent))}")
+        _log.warning(f"{path}: empty or external blocks: {some(sorted(reader.absent))}")
     if not len(lines.ends):
         found = ", ".join(f"{n} {kind}" for kind, n in reader.skipped.most_common(5)) or "nothing"
         raise InputError(f"{path}: its model space has no visible lines or curves (found {found})")

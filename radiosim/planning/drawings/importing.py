@@ -32,9 +32,11 @@ from radiosim.site.checks import MAX_EXTENT_M
 from radiosim.site.schema import MAX_WALLS
 from radiosim.site.storey import WIDEST_GAP_M
 from radiosim.site.walls import lines_of
+from radiosim.traces.quoting import printable
 
 MAX_WALL_LINES = 4 * MAX_WALLS
 THICKEST_M = 0.5
+_MOST_LISTED = 40
 _SMALLEST_M = 1.5
 _LARGEST_UNSTATED_M = 500  # a larger drawing that states no units is probably not in metres
 _log = logging.getLogger("radiosim")
@@ -49,20 +51,18 @@ class Imported:
     unclosed_floors: tuple[int, ...]
 
     def __str__(self) -> str:
-        x0, y0, x1, y1 = self.plan.bounds
-        width = max(len("layer"), *map(len, self.layers))
-        return "\n".join(
-            [
-                f"{self.plan.name}: {x1 - x0:.1f} x {y1 - y0:.1f} m, {len(self.plan.floors)} "
-                f"floor(s), {len(self.plan.spec.walls):,} walls, "
-                f"{len(self.plan.access_points):,} access points",
-                f"{'layer':<{width}}    lines  material",
-                *(
-                    f"{layer:<{width}} {count:>8,}  {role.material or 'left out'} ({role.why})"
-                    for layer, (role, count) in self.layers.items()
-                ),
-            ]
-        )
+        plan, width = self.plan, max(len("layer"), *map(len, self.layers))
+        x0, y0, x1, y1 = plan.bounds
+        lines = [
+            f"{plan.name}: {x1 - x0:.1f} x {y1 - y0:.1f} m, {len(plan.floors)} floor(s), "
+            f"{len(plan.spec.walls):,} walls, {len(plan.access_points):,} access point(s)",
+            f"{'layer':<{width}}    lines  material",
+        ]
+        for layer, (role, count) in self.layers.items():
+            lines.append(
+                f"{layer:<{width}} {count:>8,}  {role.material or 'left out'} ({role.why})"
+            )
+        return "\n".join(map(printable, lines))
 
     def write(self, path: PathLike) -> None:
         """Save the plan, under a comment that says how it was read."""
@@ -94,7 +94,7 @@ def import_drawing(
     counts = Counter(layer for each in drawings for layer in each.lines.layer.tolist())
     roles = layer_roles(sorted(counts), layers or {})
     if unknown := [n for n, role in roles.items() if role == Role(None, "unknown name")]:
-        _log.warning(f"Left out, as unknown: {', '.join(unknown)}. Add with --layer NAME=MATERIAL.")
+        _log.warning(f"Left out, as unknown: {_listed(unknown)}. Add with --layer NAME=MATERIAL.")
     walls, treads, lowest = [], {}, 0
     for name, each in zip(names, drawings, strict=True):
         lines = each.lines.replace(floor=each.lines.floor + lowest)
@@ -124,6 +124,10 @@ def import_drawing(
     return Imported(plan, {layer: (role, counts[layer]) for layer, role in roles.items()}, unclosed)
 
 
+def _listed(layers: list[str]) -> str:
+    return printable(", ".join(sorted(set(layers))[:_MOST_LISTED]))
+
+
 def _read(source: Any, unit_m: float | None) -> Drawing:
     if not isinstance(source, str | os.PathLike):
         return read_segments(source, unit_m)
@@ -144,7 +148,7 @@ def _sorted_out(lines: Lines, roles: Mapping[str, Role], name: str) -> tuple[Lin
     if not solid.any():
         raise InputError(
             f"{name}: no layer holds walls; name one with --layer NAME=MATERIAL "
-            f"(its layers: {', '.join(sorted(set(lines.layer.tolist())))})"
+            f"(its layers: {_listed(lines.layer.tolist())})"
         )
     if solid.sum() > MAX_WALL_LINES:
         raise InputError(

@@ -51,24 +51,34 @@ def _without_caps(walls: Walls) -> Walls:
 
 
 def _meeting(walls: Walls) -> Walls:
-    """Slide each end along its wall to the centre line of a wall that it nearly meets."""
+    """Slide each end along its wall, to the centre line or the end of one that it nearly meets."""
     unit, length = directions(walls.ends)
     reach = walls.breadth_m / 2 + CORNER_GAP_M
     own, other = near_pairs(walls.ends, 2 * float(reach.max(initial=0)))
     sine = cross(unit[own], unit[other])
-    own, other, sine = (column[np.abs(sine) > 0.25] for column in (own, other, sine))
+    crossing = np.abs(sine) > 0.25
+    sine = np.where(crossing, sine, 1.0)
     offset = walls.ends[other, :2] - walls.ends[own, :2]
     along, across = cross(offset, unit[other]) / sine, cross(offset, unit[own]) / sine
     slack = reach[own] / np.abs(sine)
-    met = (across > -slack) & (across < length[other] + slack)
-    ends = walls.ends.copy()
+    met = crossing & (across > -slack) & (across < length[other] + slack)
+    ends = walls.ends.reshape(-1, 2, 2)
+    moved = ends.copy()
     for end, outwards in enumerate((-along, along - length[own])):
         near = met & (outwards < reach[other] / np.abs(sine))
         near &= -outwards < np.minimum(reach[other], length[own] / 3)
-        rows = np.flatnonzero(near)
-        # The nearest crossing wins; ties go to the first, which the order of walls fixes.
-        rows = rows[np.lexsort((other[rows], np.abs(outwards[rows]).round(6), own[rows]))]
+        # Two walls that continue each other, as along a curve, each go half of the way.
+        heading = unit[own] * (2 * end - 1)
+        towards = ends[other] - ends[own, end, None]
+        nearer = towards[
+            np.arange(len(own)), (towards * heading[:, None]).sum(axis=2).argmin(axis=1)
+        ]
+        gap_m = (nearer * heading).sum(axis=1)
+        abuts = ~crossing & (gap_m > -1e-3) & (np.hypot(*nearer.T) <= CORNER_GAP_M)
+        shift_m = np.where(abuts, gap_m / 2, outwards)
+        rows = np.flatnonzero(near | abuts)
+        # The shortest move wins; ties go to the first, which the order of walls fixes.
+        rows = rows[np.lexsort((other[rows], np.abs(shift_m[rows]).round(6), own[rows]))]
         rows = rows[np.unique(own[rows], return_index=True)[1]]
-        moved = walls.ends[own[rows], :2] + along[rows, None] * unit[own[rows]]
-        ends[own[rows], 2 * end : 2 * end + 2] = moved
-    return walls._replace(ends=ends)
+        moved[own[rows], end] += shift_m[rows, None] * heading[rows]
+    return walls._replace(ends=moved.reshape(-1, 4))
