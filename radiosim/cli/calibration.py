@@ -23,7 +23,7 @@ def calibrate(
     read: dict[str, Any],
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="PICTURE", help="Where to draw the fit. [default: OUTPUT.fit.png]"),
+        typer.Option(metavar="PICTURE", help="[default: OUTPUT.calibration.png]"),
     ] = None,
     no_plot: Annotated[bool, typer.Option("--no-plot", help="Draw nothing.")] = False,
     locate: Annotated[
@@ -33,6 +33,6 @@ def calibrate(
     """Fit a plan's radio to a measured survey."""
     from radiosim.api.calibration import calibrate
 
-    picture = None if no_plot else plot or output.parent / f"{output.stem}.fit.png"
+    picture = None if no_plot else plot or output.parent / f"{output.stem}.calibration.png"
     print(calibrate(plan, survey, output, plot=picture, locate=locate, **read))
     print(f"Wrote {output}" + (f" and {picture}" if picture else ""))

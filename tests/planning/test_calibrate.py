@@ -233,7 +233,7 @@ def test_the_command_reports_and_draws(cli, tmp_path):
     survey(radiosim.load_floorplan("room")).write(tmp_path / "survey.csv")
     done = cli("calibrate", "room", "survey.csv", "-o", "fitted.yaml")
     assert "log-distance" in done.stdout
-    assert (tmp_path / "fitted.fit.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "fitted.calibration.png").read_bytes().startswith(b"\x89PNG")
     assert radiosim.load_floorplan(tmp_path / "fitted.yaml").spec.residual
     with pytest.raises(InputError, match="also an input"):
         calibrate("room", tmp_path / "survey.csv", tmp_path / "survey.csv")

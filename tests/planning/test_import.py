@@ -96,6 +96,8 @@ def test_lines_further_apart_than_the_thickest_wall_stay_two_walls():
         ("S-COLS", "concrete"),
         ("Aussenwand", "brick"),
         ("furniture plan|A-WALL", "brick"),
+        ("light_partitions", "brick"),
+        ("E-LITE-WALL", None),
         ("A-WALL-PATT", None),
         ("A-DOOR", None),
         ("A-ANNO-DIMS", None),
@@ -261,6 +263,13 @@ def test_a_stray_line_far_away_is_left_out(caplog):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         import_drawing(table(TWO_ROOMS), **options)
+
+
+def test_hatching_within_a_wall_vanishes_and_over_a_floor_is_refused():
+    strokes = [(x, -0.1, x + 0.2, 0.1, "WALL") for x in np.arange(0.3, 3.5, 0.1).tolist()]
+    assert walls(TWO_ROOMS + strokes) == walls(TWO_ROOMS)
+    with pytest.raises(InputError, match="hatching"):
+        walls([(0, n / 10, n / 10, 0, "WALL") for n in range(1, 300)])
 
 
 def test_blocks_that_recurse_or_multiply_without_end_are_refused(tmp_path):

@@ -14,6 +14,7 @@ from radiosim.common.errors import InputError
 from radiosim.site.walls import lines_of
 
 MAX_NEAR_PAIRS = 5_000_000
+MAX_ABREAST = 100  # parallel lines, each within a wall's thickness of the next
 SAME_LINE_M = 0.025  # lines closer than this are one line drawn twice
 PANE = "glass"  # its double lines are the frame, so they give no thickness
 
@@ -156,6 +157,11 @@ def _runs(lines: Sequence[_Line], thickest_m: float) -> list[_Run]:
         while waiting and waiting[-1].start <= start:
             present.append(waiting.pop())
         present = [line for line in present if line.end > start]
+        if len(present) > MAX_ABREAST:
+            raise InputError(
+                f"more than the limit of {MAX_ABREAST} lines run closely side by side, as in "
+                "hatching; leave its layer out with --layer NAME=none"
+            )
         recent = [run for run in recent if start - run.end[0] <= thickest_m + SAME_LINE_M]
         for low, high, members in _bands(present, (start + end) / 2, thickest_m):
             slope, material = (members[0].slope + members[-1].slope) / 2, members[0].material

@@ -208,8 +208,10 @@ def _closes(storey: Storey) -> bool:
 
 def _unclosed(plan: Floorplan, floor: int) -> str:
     where = f" on floor {floor}" if len(plan.floors) > 1 else ""
+    area = plan.storey(floor).walkable.area
+    used = f"Only the {area:,.0f} m2 that they enclose is used" if area else "They enclose nothing"
     return (
         f"Cannot tell what is walkable{where}: the walls do not close, even across gaps of "
-        f"{WIDEST_GAP_M:g} m.\nOnly the {plan.storey(floor).walkable.area:,.0f} m2 that they "
-        "enclose is used. Add `walkable:`, or let `radiosim calibrate` take it from a survey."
+        f"{WIDEST_GAP_M:g} m.\n{used}. Add `walkable:`, or let `radiosim calibrate` take it from "
+        "a survey."
     )

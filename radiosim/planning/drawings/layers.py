@@ -1,6 +1,7 @@
 """What each layer of a drawing is made of: as the user says, else as its name suggests."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,29 +13,30 @@ LONGEST_FLIGHT_M = 8.0  # a longer line on a layer of stairs is no tread or rail
 
 
 def _words(pattern: str) -> re.Pattern[str]:
-    """Matches where a word starts with one of the alternatives."""
-    return re.compile(f"(?<![a-z])(?:{pattern})")
+    """Matches where a word starts with one of the alternatives. `$` ends the word."""
+    return re.compile(f"(?<![a-z])(?:{pattern.replace('$', '(?![a-z])')})")
 
 
 _NEVER_SOLID = _words(
-    r"anno|dim|text|txt|note|label|tag|iden|title|ttlb|border|defpoints|viewport|hatch|patt|grid|"
-    r"axis|axes|cent(?:er|re)|furn|fixt|equip|eqpm|case|elec|light|lite|plumb|pfix|sanit|hvac|duct|"
-    r"pipe|ceiling(?!.board)|clng|roof|demo|symb|area|door|swing|t[uü]r|porte\b|puerta"
+    "anno|dim|text|txt|note|label|tags?$|iden|title|ttlb|border|defpoints|viewport|hatch|patt|grid|"
+    "axis|axes|cent(?:er|re).?line|furn|fixt|equip|eqpm|case|elec|lights$|lighting|lite$|plumb|"
+    "pfix|sanit|hvac|duct|pipe|ceiling(?!.board)|clng|roof|demo|symb|area|door|swing|"
+    "t[uü]r(?:en)?$|portes?$|puerta|门|轴"
 )
-_STAIRS = _words("stair|strs|step|trepp|escal")
+_STAIRS = _words("stair|strs|step|trepp|escal|楼梯")
 _WALL = _words(
-    r"[a-z]*wall|partition|prtn|exterior|interior|outer|inner|outline|fa[cç]ade|[a-z]*w[aä]nd|mur|"
-    "cloison|pared|tabique|стен"
+    "[a-z]*wall|partition|prtn|exterior|interior|outer|inner|outline|fa[cç]ade|[a-z]*w[aä]nd|"
+    "mur[os]*$|cloison|pared|tabique|стен|墙|壁"
 )
 _MATERIALS = {
-    "glass": _words("glass|glaz|window|wndw|curtain|cwall|fenster|fen[eê]tre|ventana"),
+    "glass": _words("glass|glaz|window|wndw|curtain|cwall|fenster|fen[eê]tre|ventana|窗"),
     "ceiling_board": _words("ceiling.board"),
     **{name: _words(name) for name in ("plywood", "chipboard", "marble")},
-    "plasterboard": _words("plaster|gyp|dry.?wall|stud"),
+    "plasterboard": _words("plaster|gyp|dry.?wall|studs?$"),
     "brick": _words("brick|masonry"),
-    "concrete": _words(r"conc|beton|col(?:umn|s?\b)|pillar|st[uü]tze|poteau"),
+    "concrete": _words("concrete|conc$|beton|column|cols?$|pillar|st[uü]tze|poteau|柱"),
     "wood": _words("wood|timber"),
-    "metal": _words("metal|steel|lift|elevator"),
+    "metal": _words("metal|steel|lifts?$|elevator"),
 }
 _LOSS = re.compile(r"(\d+(?:\.\d+)?) *db")
 _NOTHING = ("none", "ignore", "skip")
@@ -64,15 +66,19 @@ def layer_roles(layers: Sequence[str], rules: Mapping[str, str]) -> dict[str, Ro
         roles |= dict.fromkeys(named, _as_told(pattern, str(value)))
     # Beside a layer of walls, a drawing's other layers are far more often furniture than walls.
     walled = any(
-        role and role.material and _WALL.search(layer.casefold()) for layer, role in roles.items()
+        role and role.material and _WALL.search(_plain(layer)) for layer, role in roles.items()
     )
     unknown = Role(None if walled else DEFAULT_WALL, "unknown name")
     return {layer: role or unknown for layer, role in roles.items()}
 
 
+def _plain(layer: str) -> str:
+    # Layers that come from an external reference are named like `site plan|A-WALL`.
+    return re.split(r"\||\$0\$", unicodedata.normalize("NFKC", layer))[-1].casefold()
+
+
 def _by_name(layer: str) -> Role | None:
-    # Walls that come from an external reference are named like `site plan|A-WALL`.
-    name = re.split(r"\||\$0\$", layer)[-1].casefold()
+    name = _plain(layer)
     if not name:
         return Role(DEFAULT_WALL, "no layer")
     if _NEVER_SOLID.search(name):
