@@ -41,7 +41,7 @@ def parse_delimited(data: bytes, source: str, expected: Expected) -> Sheet:
     rows, kept = _count(data, "\n") - layout.skipped, None
     limits.check_shape(source, rows, 1)
     if rows * layout.width > max(2 * len(data), _MOST_PADDING_CELLS):
-        data, kept = _without_empty_lines(data, layout.skipped)
+        data, kept = _without_empty_lines(data, layout)
         rows = len(kept)
     limits.check_shape(source, rows, layout.width)
     names = column_names(layout.header or [str(n + 1) for n in range(layout.width)], source)
@@ -61,11 +61,15 @@ def parse_delimited(data: bytes, source: str, expected: Expected) -> Sheet:
     return sheet.filter(~drop) if drop.any() else sheet
 
 
-def _without_empty_lines(data: bytes, skipped: int) -> tuple[bytes, NDArray[np.intp]]:
-    """polars would pad each to a whole row. Also returns the index of each row that is left."""
-    stream = io.BytesIO(data)
-    titles = b"".join(islice(stream, skipped))
-    rows = {row: line for row, line in enumerate(stream) if not line.isspace() or b"\t" in line}
+def _without_empty_lines(data: bytes, layout: Layout) -> tuple[bytes, NDArray[np.intp]]:
+    """polars would pad each, or a comment, to a whole row. Also returns the rows that are left."""
+    stream, mark = io.BytesIO(data), layout.separator.encode()
+    titles = b"".join(islice(stream, layout.skipped))
+    rows = {
+        row: line
+        for row, line in enumerate(stream)
+        if line.lstrip()[:1] not in b"#" or mark in line
+    }
     return titles + b"".join(rows.values()), np.fromiter(rows, np.intp, len(rows))
 
 

@@ -16,6 +16,7 @@ HEAD_BYTES = 2**20
 
 _SEPARATORS = "\t;|,"
 _HEAD_ROWS = 30
+_COMMENT = re.compile(r"#+( |\s*$)")
 _NUMBER = re.compile(r"\s*[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _NEGATIVE = re.compile(r"\0\s*[-\u2212][\d.,]+\s*\0")
 _COMMA_NUMBER = re.compile(r"\0\s*[-+]?\d+,\d+\s*\0")
@@ -40,13 +41,13 @@ class Layout:
 
 
 def head(data: bytes) -> list[str]:
-    """The first lines of UTF-8 `data`, up to a fixed number that are not empty."""
+    """The first lines of UTF-8 `data`, up to a fixed number that are not empty or comments."""
     stream, lines, filled = io.BytesIO(data), [], 0
     while filled < _HEAD_ROWS and stream.tell() < HEAD_BYTES:
         if not (line := stream.readline(HEAD_BYTES)):
             break
         lines.append(line.decode(errors="replace"))
-        filled += bool(line.strip(b" \t\r\n,;"))
+        filled += bool(line.strip(b" \t\r\n,;")) and not _COMMENT.match(lines[-1])
     return lines
 
 
@@ -54,7 +55,7 @@ def find_separator(lines: list[str]) -> str:
     """The mark that most lines hold equally often. In a tie, commas are decimal ones."""
     bare = re.sub(r'"[^"]*"', "", "".join(lines)).split("\n")
     # Titles and comments come first, and say nothing about the table.
-    bare = [line for line in bare if line.strip()][-_HEAD_ROWS // 2 :]
+    bare = [line for line in bare if line.strip() and not _COMMENT.match(line)][-_HEAD_ROWS // 2 :]
     agreement = {}
     for mark in _SEPARATORS:
         counts = Counter(line.count(mark) for line in bare if mark in line)
@@ -80,7 +81,8 @@ def find_layout(
     if not found:
         raise InputError(f"{source}: is empty")
     rows, ends = [row for row, _ in found], [end for _, end in found]
-    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    bare = [row for row, end in found if not _COMMENT.match(lines[end - 1])]
+    width = Counter(map(len, reversed(bare or rows))).most_common(1)[0][0]
     scores: list[float] = []
     for row in rows:
         scores.append(_header_score(row, width, known))

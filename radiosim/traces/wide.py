@@ -29,6 +29,8 @@ _HEARD = (_Holds.WHOLE_DBM, _Holds.FRACTIONAL_DBM)
 
 def lookalikes(sheet: Sheet, header: list[str]) -> set[str]:
     """Access points that are named like a role, such as Phone, Cell, or East beside West."""
+    if any(map(names.names_ap, header)):  # Then a room called -101 is the likelier cause.
+        return set()
     compass = {"south", "west"} & set(map(names.plain, header))
     found = set()
     for name in header:

@@ -71,7 +71,16 @@ def test_empty_lines_are_not_padded_to_whole_rows(tmp_path, monkeypatch):
         pl, "read_csv", lambda data, **k: parsed.append(data) or read_csv(data, **k)
     )
     header, row = ",".join(f"ap{n}" for n in range(500)) + "\n", ",".join(["-50"] * 500) + "\n"
-    assert len(read(tmp_path, header + row + "\r\n" * 50_000 + row)) == 2
+    assert len(read(tmp_path, header + row + "\r\n# off\n" * 25_000 + row)) == 2
     assert [data.count(b"\n") for data in parsed] == [3]
     with pytest.raises(InputError, match="row 50003, column 'ap0'"):
         read(tmp_path, header + row + "\n" * 50_000 + "?" + row)
+
+
+def test_a_long_preamble_of_comments_does_not_hide_the_table(tmp_path):
+    preamble = "# Surveyed at night with two phones\n#\n" * 40
+    assert read(tmp_path, preamble + "x,y,ap1\n1,2,-50\n").xy.tolist() == [[1, 2]]
+
+
+def test_basement_room_numbers_stay_labels(tmp_path):
+    assert read(tmp_path, "room,ap1\n-101,-50\n-102,-60\n").label.tolist() == ["-101", "-102"]
