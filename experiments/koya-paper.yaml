@@ -34,6 +34,8 @@ data:
 matchers:
   - {name: WkNN, matcher: wknn}
   - {name: LSTM, matcher: "clean+lstm(blur_m=0, rescale=false, average=false)"}
+  - name: LSTM, longer      # as many training steps as MSATE's 25 records a point give
+    matcher: "clean+lstm(epochs=50, patience=20, blur_m=0, rescale=false, average=false)"
   - {name: MSATE+LSTM, matcher: "clean+msate+lstm(blur_m=0, rescale=false, average=false)"}
   - name: Norm+MSATE+LSTM
     matcher: "clean+msate+zscore+lstm(blur_m=0, rescale=false, average=false)"
