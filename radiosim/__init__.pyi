@@ -2,6 +2,7 @@ from . import faults as faults
 from .api.benchmarks import bench as bench
 from .api.calibration import calibrate as calibrate
 from .api.drawings import import_drawing as import_drawing
+from .api.health import health as health
 from .api.placement import place as place
 from .api.plans import coverage as coverage
 from .api.plans import show as show

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from radiosim.common.kernels import inline
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+Floats = NDArray[Any]  # float32 in kernels, and often float64 in fitting
+Ints = NDArray[Any]
 Flags = NDArray[np.bool_]
 f32: Any = np.float32
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Floats
 from .kriging import Predictions
+from .places import some
 
 _MOST_LINKS = 100_000
 # Where a survey is too small to say more: the share heard nearby, and the level as predicted.
@@ -43,9 +44,9 @@ def calibrate(
     raw: Predictions, share: Floats, mean_dbm: Floats, noise_variance: Floats, weak_dbm: float
 ) -> Calibration:
     """Fit to what was measured on each link (a place and an access point); all are (links,)."""
-    some = np.random.default_rng(0).permutation(len(share))[:_MOST_LINKS]
-    table = features(Predictions(*(each[some] for each in raw)), weak_dbm).T.astype(float)
-    share, error_db = share[some], (mean_dbm - raw.level_dbm)[some]
+    links = some(len(share), _MOST_LINKS)
+    table = features(Predictions(*(each[links] for each in raw)), weak_dbm).T.astype(float)
+    share, error_db = share[links], (mean_dbm - raw.level_dbm)[links]
 
     def step(weights: Floats, pull: Floats, away: Floats, ridge: float) -> Floats:
         curvature = (table.T * weights) @ table + ridge * np.eye(len(away))
@@ -56,7 +57,7 @@ def calibrate(
         chance = _logistic(table @ heard)
         heard += step(chance * (1 - chance), share - chance, heard - _USUAL_HEARD, 1.0)
     bias = step(share, share * error_db, np.zeros_like(heard), _RIDGE)
-    size_db = np.sqrt((error_db - table @ bias) ** 2 + noise_variance[some])
+    size_db = np.sqrt((error_db - table @ bias) ** 2 + noise_variance[links])
     spread = _USUAL_SPREAD.copy()
     for _ in range(8):
         surplus = np.minimum(size_db * np.exp(-table @ spread) - 1, 4)

@@ -72,7 +72,7 @@ def amid(places: Floats, at: Floats, gap_m: float) -> Floats:
     towards = places[near % len(places), :2] - at[:, None, :2]
     pull = (closeness[..., None] * towards).sum(axis=1) / (closeness.sum(axis=1)[:, None] + 1e-300)
     outside = np.maximum(np.hypot(*pull.T) / gap_m - _EDGE, 0) / _FADE
-    return np.minimum((closeness**2).sum(axis=1), 1) * np.exp(-(outside**2))
+    return np.sqrt(np.minimum((closeness**2).sum(axis=1), 1) * np.exp(-(outside**2)))
 
 
 def _around(at: Floats, reach_m: float, spacing_m: float) -> Floats:

@@ -81,11 +81,9 @@ class Kriging(NamedTuple):
         weights = near.scans[:, None] ** 0.25 / weights[:, wanted] ** 3
         weights[np.arange(own), np.arange(own)] = 0
         around = (weights / (weights.sum(axis=0) + 1e-20)).T @ near.share
-        return Predictions(
-            *self._levels(near, own, level, wanted, prior_dbm),
-            *self._coverage(near, own, coverage, wanted),
-            around,
-        )
+        level_dbm, variance = self._levels(near, own, level, wanted, prior_dbm)
+        share, strength = self._coverage(near, own, coverage, wanted)
+        return Predictions(level_dbm, variance, share, strength, around)
 
     def _levels(
         self, near: Places, own: int, between: Floats, wanted: Ints, prior_dbm: Floats

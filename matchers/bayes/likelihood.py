@@ -23,7 +23,8 @@ NEGLIGIBLE = 30.0  # nats below the best cell
 class Weighing(NamedTuple):
     """`temper` discounts a usual scan's evidence, and `heard` that of what is heard at all.
 
-    `news` discounts it further in a walk. A scan's offset is about `offset_db`, with the smaller variance or sometimes the larger.
+    `news` discounts it further in a walk. A scan's offset is about `offset_db`, with the smaller
+    variance or sometimes the larger.
     """
 
     temper: float

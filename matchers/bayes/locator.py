@@ -12,7 +12,7 @@ from .radio_map import MEAN
 from .residuals import common_offset, expect, misfit
 from .summary import MISFIT, RADIUS, summarise
 
-_MOST_OFFSET_DB = 20.0  # no two phones differ by more
+_MOST_GAIN_DB = 18.0  # no two phones differ by more
 
 
 class Tuning(NamedTuple):
@@ -43,7 +43,7 @@ class Locator:
     def __init__(self, atlas: Atlas, tuning: Tuning) -> None:
         self.atlas, self.tuning = atlas, tuning
         aps = len(atlas.surveyed_share)
-        self.weights, self.expected = np.empty((2, aps), np.float32), np.empty((3, aps), np.float32)
+        self.weights, self.expected = np.empty((2, aps), np.float32), np.empty((4, aps), np.float32)
         self._fit = np.empty_like(atlas.prior)
 
     def alone(self, rssi_dbm: Floats, answer: Floats, health: Health | None = None) -> None:
@@ -74,24 +74,32 @@ class Locator:
         gain: Gain,
         health: Health | None,
         answer: Floats,
+        last_dbm: Floats | None = None,
     ) -> Gain:
         """Fill `answer` from a belief over cells. Revise `health`, and return the revised gain."""
-        atlas = self.atlas
+        atlas, tuning = self.atlas, self.tuning
         summarise(atlas.cells, belief, answer)
-        answer[RADIUS] *= self.tuning.radius_scale
-        expect(atlas.radio, belief, self.expected)
+        answer[RADIUS] *= tuning.radius_scale
+        vagueness = answer[RADIUS] / tuning.usual_radius_m if tuning.usual_radius_m else 1.0
+        if vagueness > 2:  # an average over far-apart cells would fit anything
+            expect(atlas.radio, int(belief.argmax()), np.ones(1, np.float32), self.expected)
+        else:
+            expect(atlas.radio, 0, belief, self.expected)
         variance = gain.variance + atlas.offset_variance
         excess_db = rssi_dbm - self.expected[MEAN] - assumed[SHIFT] - np.float32(gain.mean_db)
         pull, firmness = common_offset(excess_db, self.expected, self.weights, variance)
-        offset_db = pull / (firmness + 1 / variance)
-        excess_db -= np.float32(min(max(offset_db, -_MOST_OFFSET_DB), _MOST_OFFSET_DB))
-        answer[MISFIT] = misfit(
-            excess_db, self.expected, assumed, self.weights, atlas.radio.weak_dbm
-        )
-        if answer[MISFIT] > self.tuning.worst_misfit:
+        offset_db = gain.mean_db + pull / (firmness + 1 / variance)
+        excess_db -= np.float32(min(max(offset_db, -_MOST_GAIN_DB), _MOST_GAIN_DB) - gain.mean_db)
+        unfit = misfit(excess_db, self.expected, assumed, self.weights, atlas.radio.weak_dbm)
+        # What fits nowhere is also placed vaguely.
+        answer[MISFIT] = unfit * min(max(vagueness**0.3, 0.8), 2.0)
+        if answer[MISFIT] > tuning.worst_misfit:
             return gain  # a scan from elsewhere teaches nothing
+        if vagueness > 2:
+            expect(atlas.radio, 0, belief, self.expected)
         if health:
-            health.take_in(rssi_dbm, self.expected, gain.mean_db + offset_db, answer)
-        worth = 1 / (1 + firmness * atlas.offset_variance)
+            last_dbm = health.last_dbm if last_dbm is None else last_dbm
+            health.take_in(rssi_dbm, last_dbm, self.expected, offset_db, answer)
+        worth = 1 / (1 + firmness * atlas.offset_variance) / max(vagueness, 1.0)
         variance = 1 / (1 / gain.variance + firmness * worth)
         return Gain(gain.mean_db + variance * pull * worth, variance)

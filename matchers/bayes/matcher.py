@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +12,8 @@ from radiosim.common.kernels import over_rows
 from radiosim.matching import in_time_order
 
 from .arrays import Floats
-from .atlas import chart
-from .health import Health
+from .charting import chart
+from .health import Doubt, Health
 from .locator import Locator
 from .summary import ANSWER, LABEL, MISFIT, RADIUS, STOREY, X, Y
 from .tuning import tune
@@ -23,8 +23,10 @@ from .walk import Walk
 if TYPE_CHECKING:
     from radiosim.site import Floorplan
 
+LAYOUT = 1  # of the state in a model file
 OUTSIDE = "the scan fits nowhere in the surveyed area"
-H = dict(doubt=16.0, remembered=256)
+# One device must act on little evidence. Many scans give more, and more chances of a false alarm.
+_ONE_WALK, _POOLED = Doubt(7.0, 8.0), Doubt(5.0, 14.0)
 
 
 class Bayes(TrackingMatcher):
@@ -36,9 +38,9 @@ class Bayes(TrackingMatcher):
     fit_imports = ("scipy.linalg", "scipy.optimize", "scipy.sparse.linalg", "scipy.spatial")
 
     def __init__(
-        self, top_speed_mps: Annotated[float, Field(gt=0, le=50)] = 2.0, pool: bool = False
+        self, speed_mps: Annotated[float, Field(gt=0, le=50)] = 1.2, pool: bool = False
     ) -> None:
-        self.top_speed_mps = top_speed_mps
+        self.speed_mps = speed_mps
         self.pool = pool
 
     @property
@@ -50,11 +52,20 @@ class Bayes(TrackingMatcher):
         self.atlas, workings = chart(survey.take(survey.heard_any()), floorplan)
         self.tuning = tune(self.atlas, workings)
 
+    def get_state(self) -> dict[str, Any]:
+        return {"layout": LAYOUT, "ap_ids": self.ap_ids, "atlas": self.atlas, "tuning": self.tuning}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        if state["layout"] != LAYOUT or len(state["ap_ids"]) != len(state["atlas"].surveyed_share):
+            raise ValueError("another version of bayes wrote it")
+        self.ap_ids, self.atlas, self.tuning = state["ap_ids"], state["atlas"], state["tuning"]
+        self.atlas.check()
+
     def locate(self, scans: Scans) -> Estimates:
         if not self.pool:
             return super().locate(scans)
         answers = np.zeros((len(scans), ANSWER))
-        for row, answer in self._together(scans, self._fresh_health()):
+        for row, answer in self._together(scans, self._fresh_health(_POOLED)):
             answers[row] = answer
         return self._estimates(answers)
 
@@ -73,8 +84,8 @@ class Bayes(TrackingMatcher):
         if "walk" not in memory:
             holder = memory.get("shared", memory)
             if "health" not in holder:
-                holder["health"] = self._fresh_health()
-            memory.update(walk=Walk(self.top_speed_mps), health=holder["health"])
+                holder["health"] = self._fresh_health(_POOLED if self.pool else _ONE_WALK)
+            memory.update(walk=Walk(len(self.ap_ids), self.speed_mps), health=holder["health"])
         locator, answers = Locator(self.atlas, self.tuning), np.zeros((len(scans), ANSWER))
         alone = scans.sequence is not None and scans.sequence[0] == ""
         for row, answer in enumerate(answers):
@@ -90,22 +101,25 @@ class Bayes(TrackingMatcher):
 
     def health(self, scans: Scans) -> list[Row]:
         """Each access point's `state`; a fault has the rows where it `start`s and `stop`s."""
-        health = Health(len(self.ap_ids), self.atlas.radio.weak_dbm, **H)
-        history, row_of = History(health), []
+        health = self._fresh_health(_POOLED)
+        history = History(health)
+        row_of: list[int] = []
         for row, _ in self._together(scans, health):
             if health.scans > len(row_of):
                 row_of.append(row)
                 history.look()
         rows = history.rows(self.ap_ids)
+        shares = dict(zip(self.ap_ids, self.atlas.surveyed_share.tolist(), strict=True))
         for found in rows:
+            found["survey_share"] = round(shares[found["ap"]], 4)
             for end in {"start", "stop"} & found.keys():
                 found[end] = (
                     None if found[end] is None else row_of[min(found[end], len(row_of) - 1)]
                 )
         return rows
 
-    def _fresh_health(self) -> Health:
-        return Health(len(self.ap_ids), self.atlas.radio.weak_dbm)
+    def _fresh_health(self, doubt: Doubt) -> Health:
+        return Health(len(self.ap_ids), self.atlas.radio.weak_dbm, doubt)
 
     def _together(self, scans: Scans, health: Health) -> Iterator[tuple[int, Floats]]:
         """Each row and its answer, in time order, with one `health` for all devices."""
@@ -118,7 +132,7 @@ class Bayes(TrackingMatcher):
         for row in in_time_order(scans).tolist():
             number = walk_of[row]
             if number >= 0 and number not in walks:
-                walks[number] = Walk(self.top_speed_mps)
+                walks[number] = Walk(len(self.ap_ids), self.speed_mps)
             _locate(locator, walks.get(number), health, scans, row, answer)
             if number >= 0:
                 left[number] -= 1

@@ -11,14 +11,16 @@ from radiosim.common.kernels import inline
 
 from .arrays import Floats, Ints, fast_kernel
 
-PARTICLES, COLUMNS = 1024, 8
+PARTICLES, COLUMNS = 1024, 9
 # A particle is at ACROSS and UP (0 to 1) in its CELL, and heads along EAST and NORTH at its PACE
-# if it is MOVING. VEER is the error of the device's compass, in radians.
-CELL, ACROSS, UP, EAST, NORTH, MOVING, PACE, VEER = range(COLUMNS)
+# if it is MOVING. AGILITY scales how much it turns. VEER is its compass's error, in radians.
+CELL, ACROSS, UP, EAST, NORTH, MOVING, PACE, AGILITY, VEER = range(COLUMNS)
 NORMALS = np.array([NormalDist().inv_cdf((i + 0.5) / 1024) for i in range(1024)], np.float32)
 _STRIDE_S, _MOST_STRIDES = 3.0, 6
-_STARTS_PER_S, _STOPS_PER_S, _TURNS_PER_M, _PACE_PULL = 0.15, 0.03, 0.17, 0.015
-_WOBBLE, _PACE_DRIFT, _JITTER = 0.22, 0.02, 0.15  # each grows with the root of time
+_STARTS_PER_S, _STOPS_PER_S, _TURNS_PER_M, _NEW_HABITS_PER_S = 0.2, 0.03, 0.17, 0.01
+_WOBBLE, _PACE_DRIFT, _JITTER = 0.22, 0.02, 0.1  # each grows with the root of time
+_HURRY_PER_S = 0.01
+_LEAP = 0.04  # the chance of a long stride in any direction, with which a lagging swarm catches up
 _THROUGH_WALL, _INTO_WALL = 0.02, 0.5
 _MISSTEP = 0.03  # the chance that sensed steps are wrong altogether
 
@@ -33,7 +35,7 @@ class Motion(NamedTuple):
     east_m: float
     north_m: float
     still: float
-    top_speed_mps: float
+    speed_mps: float
     climbs_per_s: float
     spacing_m: float
 
@@ -42,6 +44,12 @@ class Motion(NamedTuple):
 def _ten_bits(bits: np.uint64, part: int) -> int:
     """One of the six numbers below 1024 that 64 random bits hold."""
     return int(np.int64(bits >> np.uint64(10 * part)) & 1023)
+
+
+@inline
+def _take_up_habits(one: Floats, bits: np.uint64, speed_mps: float, normals: Floats) -> None:
+    one[PACE] = speed_mps * math.exp(0.65 * min(max(normals[_ten_bits(bits, 0)], -1.6), 1.8) - 0.2)
+    one[AGILITY] = 0.25 + 1.75 * (_ten_bits(bits, 1) / 1024) ** 2
 
 
 @fast_kernel
@@ -64,25 +72,31 @@ def advance(
         for stride in range(strides):
             bits = mix(np.uint64(key), i * _MOST_STRIDES + stride)
             more = mix(bits, 0)
-            chance, swerve = _ten_bits(bits, 0), _WOBBLE * math.sqrt(stride_s * one[PACE])
+            chance, swerve = (
+                _ten_bits(bits, 0),
+                _WOBBLE * math.sqrt(stride_s * one[PACE] * one[AGILITY]),
+            )
             if not one[MOVING]:
                 if chance < starts:
                     one[MOVING], swerve = 1, 9.0
             elif chance < stops:
                 one[MOVING] = 0
-            elif chance < stops + turns * one[PACE]:
+            elif chance < stops + turns * one[PACE] * one[AGILITY]:
                 swerve = 1.5
             east = one[EAST] + swerve * normals[_ten_bits(bits, 1)]
             north = one[NORTH] + swerve * normals[_ten_bits(bits, 2)]
             length = math.sqrt(east * east + north * north + 1e-12)
             one[EAST], one[NORTH] = east / length, north / length
-            # Weak evidence favours the slow, who would take over without a pull to the usual pace.
-            pace = one[PACE] + _PACE_PULL * stride_s * (motion.top_speed_mps / 2 - one[PACE])
-            pace += _PACE_DRIFT * root * normals[_ten_bits(bits, 3)]
-            one[PACE] = min(abs(pace), motion.top_speed_mps)
+            # Weak evidence favours the slow, who would take over if nothing hurried them.
+            hurry = _HURRY_PER_S * stride_s * max(motion.speed_mps - one[PACE], 0.0)
+            one[PACE] = abs(one[PACE] + hurry + _PACE_DRIFT * root * normals[_ten_bits(bits, 3)])
+            if _ten_bits(more, 5) < 1024 * _NEW_HABITS_PER_S * stride_s:
+                _take_up_habits(one, mix(bits, 1), motion.speed_mps, normals)
             speed = one[PACE] * one[MOVING]
             dx, dy = speed * stride_s * one[EAST], speed * stride_s * one[NORTH]
             blur = root * _JITTER * (0.3 + speed)
+            if _ten_bits(more, 5) >= 1024 * (1 - _LEAP):
+                blur = 1.5 * root * motion.speed_mps
             if sensed and _ten_bits(more, 0) > 1024 * _MISSTEP:
                 one[VEER] += 0.01 * normals[_ten_bits(more, 1)]
                 dx = motion.east_m + one[VEER] * motion.north_m
@@ -127,7 +141,7 @@ def resample(
     fit: Floats,
     jumped: float,
     belief: Floats,
-    top_speed_mps: float,
+    speed_mps: float,
     key: int,
     normals: Floats,
 ) -> Floats:
@@ -154,10 +168,8 @@ def resample(
                 _ten_bits(bits, 1) / 1024,
             )
             one[EAST], one[NORTH] = math.sin(angle), math.cos(angle)
-            one[PACE], one[MOVING] = (
-                top_speed_mps * _ten_bits(bits, 3) / 1024,
-                _ten_bits(bits, 4) > 300,
-            )
+            one[MOVING] = _ten_bits(bits, 4) > 300
+            _take_up_habits(one, mix(bits, 1), speed_mps, normals)
             one[VEER] = 0.15 * normals[_ten_bits(bits, 5)]
             count += 1
     for i in range(len(swarm)):

@@ -1,6 +1,7 @@
 """A survey reduced to its places: how often and how strongly each access point was heard."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .arrays import Floats, Ints
 MERGED_WITHIN_M = 0.5
 BUILDINGS_APART = 1000.0  # in floors, so that nothing is shared between two buildings
 STOREYS_APART = np.array([1, 1, 1e9])  # scales points so that near ones share a storey
-_UNSTATED_FLOOR = -BUILDINGS_APART / 2
+_UNSTATED_FLOOR = 1 - BUILDINGS_APART / 2
 _USUAL_NOISE_DB, _USUAL_OFFSET_DB = 3.0, 2.0  # until a survey's repeated scans say otherwise
 _USUAL_COUNTS_AS = 20  # readings
 
@@ -59,7 +60,7 @@ def coordinates(survey: Trace) -> Floats:
     if survey.x is not None:
         at[:, :2] = survey.xy
     if survey.floor is not None:
-        at[:, 2] = np.nan_to_num(survey.floor, nan=_UNSTATED_FLOOR + 1)
+        at[:, 2] = np.nan_to_num(survey.floor, nan=_UNSTATED_FLOOR)
     if survey.building is not None:
         at[:, 2] += BUILDINGS_APART * codes(survey.building)[1]
     return at
@@ -93,13 +94,13 @@ def gather(rssi_dbm: Floats, at: Floats, place: Ints) -> Places:
     return Places(centres, scans, heard, mean_dbm, total((dbm - mean_dbm.ravel()[link]) ** 2))
 
 
-def without_device_offsets(survey: Trace, place: Ints) -> Floats:
-    """The readings less each device's gain, as far as places that devices share reveal it."""
+def without_device_offsets(survey: Trace, place: Ints) -> Trace:
+    """The survey less each device's gain, as far as places that devices share reveal it."""
     from scipy.sparse import csr_array, diags_array
     from scipy.sparse.linalg import cg
 
     if survey.device is None or len(set(survey.device.tolist())) == 1:
-        return survey.rssi_dbm
+        return survey
     device = codes(survey.device)[1]
     rows, aps = np.nonzero(~np.isnan(survey.rssi_dbm))
     link = np.unique(place[rows] * len(survey.ap_ids) + aps, return_inverse=True)[1]
@@ -110,17 +111,39 @@ def without_device_offsets(survey: Trace, place: Ints) -> Floats:
     # Least squares for reading = link + device, with the links eliminated and a ridge.
     normal = diags_array(present.sum(axis=0) + 5.0) - present.T @ each
     offsets_db = cg(normal, means.sum(axis=0) - each.T @ means.sum(axis=1))[0]
-    return survey.rssi_dbm - offsets_db[device, None].astype(np.float32)
+    return survey.replace(rssi_dbm=survey.rssi_dbm - offsets_db[device, None].astype(np.float32))
 
 
-def offset_variance(rssi_dbm: Floats, places: Places, place: Ints) -> float:
-    """Of the part of the noise that all readings of one scan have in common."""
-    rows, aps = np.nonzero(~np.isnan(rssi_dbm) & (places.heard > 1)[place])
-    noise_db = rssi_dbm[rows, aps] - places.mean_dbm[place[rows], aps]
-    heard = np.bincount(rows)
-    products = (np.bincount(rows, noise_db) ** 2).sum() - (noise_db**2).sum()
-    usual = _USUAL_COUNTS_AS * _USUAL_OFFSET_DB**2
-    return max(float((products + usual) / ((heard * (heard - 1)).sum() + _USUAL_COUNTS_AS)), 0.1)
+class Surveyed(NamedTuple):
+    """A survey, where each scan was (`at`), the number of its `place`, and those places."""
+
+    survey: Trace
+    at: Floats
+    place: Ints
+    places: Places
+
+    @classmethod
+    def of(cls, survey: Trace, at: Floats, place: Ints) -> "Surveyed":
+        return cls(survey, at, place, gather(survey.rssi_dbm, at, place))
+
+    def noise_db(self, rows: Ints) -> Floats:
+        """These scans less the means of their places, (rows, aps)."""
+        return self.survey.rssi_dbm[rows] - self.places.mean_dbm[self.place[rows]]
+
+    def offset_variance(self) -> float:
+        """Of the part of the noise that all readings of one scan have in common."""
+        rows = some(len(self.place))
+        repeated = self.places.heard[self.place[rows]] > 1
+        noise_db = np.where(repeated, self.noise_db(rows), np.nan)
+        heard = (~np.isnan(noise_db)).sum(axis=1)
+        products = (np.nansum(noise_db, axis=1) ** 2).sum() - np.nansum(noise_db**2)
+        products += _USUAL_COUNTS_AS * _USUAL_OFFSET_DB**2
+        return max(float(products / (heard @ (heard - 1) + _USUAL_COUNTS_AS)), 0.1)
+
+
+def some(count: int, most: int = 2000) -> Ints:
+    """Rows enough for a statistic, the same every time."""
+    return np.random.default_rng(0).permutation(count)[:most]
 
 
 def gap_m(at: Floats) -> float:

@@ -1,4 +1,4 @@
-"""`RadioMap`: what a scan in each cell should hear, stored only where there is something to hear."""
+"""`RadioMap`: what a scan in each cell should hear, stored only where there is anything."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -9,16 +9,20 @@ from .grid import BLOCK
 from .likelihood import PRESENT, TRUSTED
 from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap
 
+LEVERAGE = 3  # after the map's three: how far a reading can have moved what is expected of it
 _SAMPLES = 16
 
 
 @fast_kernel
-def expect(radio: RadioMap, belief: Floats, expected: Floats) -> None:
-    """Fill `expected` (3, aps) with the map's MEAN, SHARPNESS and CHANCE, averaged over `belief`."""
-    sums = np.zeros((3, expected.shape[1]))
+def expect(radio: RadioMap, first: int, belief: Floats, expected: Floats) -> None:
+    """Fill `expected` (4, aps) with the map's MEAN, SHARPNESS and CHANCE, averaged over `belief`.
+
+    That is over the cells from `first` on.
+    """
+    sums = np.zeros((4, expected.shape[1]))
     passed, taken = 0.0, 0
-    for cell in range(len(belief)):
-        passed += belief[cell]
+    for cell in range(first, first + len(belief)):
+        passed += belief[cell - first]
         copies = int(passed * _SAMPLES + 0.5) - taken
         if copies > 0:
             taken += copies
@@ -29,12 +33,16 @@ def expect(radio: RadioMap, belief: Floats, expected: Floats) -> None:
                     spread = 1 / radio.values[slot, SHARPNESS, cell % BLOCK]
                     sums[0, ap] += chance
                     sums[1, ap] += chance * dbm
-                    sums[2, ap] += chance * (dbm * dbm + spread * spread)
+                    sums[2, ap] += chance * dbm * dbm
+                    sums[3, ap] += chance * spread * spread
     for ap in range(expected.shape[1]):
-        chance = sums[0, ap]
-        dbm = sums[1, ap] / chance if chance else radio.weak_dbm
-        expected[SHARPNESS, ap] = 1 / math.sqrt(sums[2, ap] / chance - dbm * dbm) if chance else 0.2
-        expected[MEAN, ap], expected[CHANCE, ap] = dbm, chance / _SAMPLES
+        chance = sums[0, ap] + 1e-12
+        dbm = (sums[1, ap] + 1e-12 * radio.weak_dbm) / chance
+        variance = (sums[3, ap] + 25e-12) / chance
+        across = max(sums[2, ap] / chance - dbm * dbm, 0.0)
+        expected[MEAN, ap], expected[CHANCE, ap] = dbm, sums[0, ap] / _SAMPLES
+        expected[SHARPNESS, ap] = 1 / math.sqrt(variance + across)
+        expected[LEVERAGE, ap] = min(0.5 * across / variance, 0.4)
 
 
 @fast_kernel
@@ -90,6 +98,9 @@ def change_since(last: Floats, rssi_dbm: Floats, before: float) -> float:
     total, count = 1.5 * before, 1.5
     for ap in range(len(rssi_dbm)):
         change = (rssi_dbm[ap] - last[0, ap]) * last[1, ap]
-        if not math.isnan(change):
-            total, count = total + min(change * change, 12.0) / math.pi, count + 1
+        if not math.isnan(change):  # no change at all may be a cached reading
+            total, count = (
+                total + min(change * change, 12.0) / math.pi,
+                count + (1 if change else 0.3),
+            )
     return total / count

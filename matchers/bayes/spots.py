@@ -12,7 +12,7 @@ import numpy as np
 from radiosim import Trace
 
 from .arrays import Floats, Ints
-from .places import STOREYS_APART, Places, codes
+from .places import STOREYS_APART, Places, Surveyed, some
 from .radio_map import Patch, Twins, find_twins
 
 MOST_SPOTS = 256  # with more places than this, the smooth map is about as sharp
@@ -36,8 +36,14 @@ class Moves(NamedTuple):
     lingering: float
 
 
-def worth_keeping(places: Places) -> bool:
-    return len(places.at) <= MOST_SPOTS and np.median(places.scans) >= _FEWEST_SCANS
+def spot_share(surveyed: Surveyed) -> float:
+    """The prior chance that a scan is taken on a spot; 0 if spots are not worth keeping."""
+    scans = surveyed.places.scans
+    if len(scans) > MOST_SPOTS or np.median(scans) < _FEWEST_SCANS:
+        return 0.0
+    # Walks that keep coming back to the same few points show where devices will be.
+    start, end = surveyed.place[_steps(surveyed.survey.walks())]
+    return 0.99 if np.count_nonzero(start != end) > 3 * len(scans) else 0.1
 
 
 def cluster_labels(survey: Trace, label: Ints) -> Ints:
@@ -81,29 +87,22 @@ def measured_patch(places: Places, first_cell: int) -> Patch:
     )
 
 
-def measured_twins(rssi_dbm: Floats, places: Places, spot: Ints) -> Twins:
-    """From a few scans of each spot, so that their number does not make chance look sure."""
-    rows = np.random.default_rng(0).permutation(len(spot))[:2000]
-    noise = (rssi_dbm[rows] - places.mean_dbm[spot[rows]]) / places.noise_variance**0.5
-    return find_twins(np.nan_to_num(noise), ~np.isnan(noise) - places.share[spot[rows]])
+def measured_twins(surveyed: Surveyed) -> Twins:
+    rows, places = some(len(surveyed.place)), surveyed.places
+    noise = surveyed.noise_db(rows) / places.noise_variance**0.5
+    return find_twins(np.nan_to_num(noise), ~np.isnan(noise) - places.share[surveyed.place[rows]])
 
 
-def walked(survey: Trace, spot: Ints) -> tuple[Ints, Ints]:
-    """The spots at which each step of the survey's own walks started and ended."""
-    none = [np.empty(0, np.intp)]
-    walks = [spot[rows] for rows in survey.walks()]
-    return (
-        np.concatenate(none + [walk[:-1] for walk in walks]),
-        np.concatenate(none + [walk[1:] for walk in walks]),
-    )
+def _steps(walks: list[Ints]) -> Ints:
+    """The rows at which each step of the walks started and ended, (2, steps)."""
+    return np.hstack([np.empty((2, 0), np.intp), *([rows[:-1], rows[1:]] for rows in walks)])
 
 
-def lingering_share(survey: Trace, noise_db: Floats, spot: Ints) -> float:
+def _lingering_share(surveyed: Surveyed, walked: Ints) -> float:
     """From each scan and the next: of its walk, or else of the file if at the same spot."""
-    alone = survey.independent()
-    pairs = [np.array([rows[:-1], rows[1:]]) for rows in (*survey.walks(), alone)]
-    pairs[-1] = pairs[-1][:, spot[alone[:-1]] == spot[alone[1:]]]
-    earlier, later = noise_db[np.hstack(pairs)]
+    listed = _steps([surveyed.survey.independent()])
+    pairs = np.hstack([walked, listed[:, np.equal(*surveyed.place[listed])]])
+    earlier, later = map(surveyed.noise_db, pairs[:, some(pairs.shape[1])])
     both = ~np.isnan(earlier + later)
     return float(np.clip(earlier[both] @ later[both] / (later[both] @ later[both] + 100), 0, 0.7))
 
@@ -123,20 +122,13 @@ def same_label_pairs(label: Ints) -> tuple[Ints, Ints]:
     return start[same], end[same]
 
 
-def learn_moves(
-    seen: tuple[Ints, Ints], plausible: tuple[Ints, Ints], spots: int, lingering: float
-) -> Moves:
-    """The moves `seen` in the survey, with a guess that a device stays or makes a plausible one."""
-    guess = (1 / np.bincount(plausible[0])[plausible[0]] + (plausible[0] == plausible[1])) / 2
-    start, end = np.hstack([seen, plausible])
+def learn_moves(surveyed: Surveyed, plausible: tuple[Ints, Ints]) -> Moves:
+    """The moves of the survey's walks, and a guess: a device stays, or makes a plausible one."""
+    walked, spots = _steps(surveyed.survey.walks()), len(surveyed.places.at)
+    guess = (1 / np.bincount(plausible[0])[plausible[0]] + np.equal(*plausible)) / 2
+    start, end = np.hstack([surveyed.place[walked], plausible])
     pairs, pair = np.unique(start * spots + end, return_inverse=True)
-    counts = np.bincount(pair, np.r_[np.ones(len(seen[0])), _GUESS_COUNTS_AS * guess])
+    counts = np.bincount(pair, np.r_[np.ones(walked.shape[1]), _GUESS_COUNTS_AS * guess])
     start, end = np.divmod(pairs, spots)
-    return Moves(start, end, counts / np.bincount(start, counts)[start], lingering)
-
-
-def label_numbers(survey: Trace, storey: Floats) -> Ints:
-    """One number for each label on each storey."""
-    assert survey.label is not None
-    pairs = np.column_stack([codes(survey.label)[1], storey])
-    return np.unique(pairs, axis=0, return_inverse=True)[1].ravel()
+    chance = counts / np.bincount(start, counts)[start]
+    return Moves(start, end, chance, _lingering_share(surveyed, walked))

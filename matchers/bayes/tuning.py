@@ -1,78 +1,92 @@
 """Choosing how far to trust a scan, by locating scans of places that were left out of the map."""
 
 from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Floats
-from .atlas import Atlas, Workings
+from .atlas import Atlas
+from .charting import Workings
 from .locator import Locator, Tuning
 from .radio_map import assemble
 from .summary import ANSWER, CONFIDENCE, MISFIT, RADIUS, X, Y
 
 _FOLDS, _ENOUGH_PLACES, _FEWEST_PLACES, _SCANS = 5, 440, 10, 1000
-_FOR_CHANGE = 0.25  # of misfit: a survey cannot show how much the site will have changed
-_Fold = tuple[Atlas, Floats, Floats]  # an atlas, scans that it has not seen, and their x and y
+_CHOICES = {"temper": (0.45, 0.65, 0.9), "heard": (0.45, 0.7, 1.0), "offset_db": (0.5, 1.5, 4.0)}
+_MISFIT_MARGIN, _MOST_MISFIT = 2.5, 0.65  # a survey cannot show how much its site will change
+
+
+class _Fold(NamedTuple):
+    """An atlas, scans that it has not seen, the same with some aged, and their x and y."""
+
+    atlas: Atlas
+    scans: Floats
+    aged: Floats
+    truth: Floats
 
 
 def tune(atlas: Atlas, workings: Workings | None) -> Tuning:
-    if workings is None or len(workings.places.at) < _FEWEST_PLACES:
+    if workings is None or (places := len(workings.surveyed.places.at)) < _FEWEST_PLACES:
         return Tuning()
-    folds, usual = _folds(atlas, workings), Tuning()
-    trials: dict[Tuning, tuple[Floats, Floats]] = {}
+    folds = _folds(atlas, workings)
+    best = usual = Tuning()
 
+    @cache
     def cost(tuning: Tuning) -> float:
-        if tuning not in trials:
-            trials[tuning] = _trial(folds, tuning)
-        # The error is noisy and changes little, so only a clear gain moves a value far.
-        away = np.log(np.divide(tuning[:3], usual[:3])) * [1, 1, 0.4]
-        return float(
-            trials[tuning][0].mean() * (1 + (0.02 + 2 / len(workings.places.at)) * away @ away)
-        )
+        # The error is noisy and changes little, so only a clear gain moves a value.
+        moved = np.count_nonzero(np.not_equal(tuning, usual))
+        return _trial(folds, tuning, aged=True)[0].mean() * (1 + moved * (0.002 + 0.3 / places))
 
-    best = min((usual._replace(temper=temper) for temper in (0.45, 0.65, 0.9)), key=cost)
-    best = min((best._replace(heard=heard) for heard in (0.45, 0.7, 1.0)), key=cost)
-    best = min((best._replace(offset_db=db) for db in (0.5, 1.5, 4.0)), key=cost)
-    errors_m, answers = trials[best]
-    # A few places say little about the tail, so their scale is drawn towards 1.
-    places = len(workings.places.at)
-    scale = float(np.quantile(errors_m / answers[:, RADIUS], CONFIDENCE)) ** (
-        places / (places + 20)
-    )
+    for name, values in _CHOICES.items():
+        best = min((best._replace(**{name: value}) for value in values), key=cost)
+    errors_m, answers = _trial(folds, best, aged=False)
+    scale = float(np.quantile(errors_m / answers[:, RADIUS], CONFIDENCE))
+    scale **= places / (places + 20)  # a few places say little about the tail
+    misfit = _MISFIT_MARGIN * float(np.quantile(answers[:, MISFIT], 0.99))
     return best._replace(
         radius_scale=scale,
         usual_radius_m=scale * float(np.median(answers[:, RADIUS])),
-        worst_misfit=max(
-            usual.worst_misfit, float(np.quantile(answers[:, MISFIT], 0.99)) + _FOR_CHANGE
-        ),
+        worst_misfit=min(max(misfit, usual.worst_misfit), _MOST_MISFIT),
     )
 
 
 def _folds(atlas: Atlas, workings: Workings) -> list[_Fold]:
-    mapper, prior_from, places, place, rssi_dbm = workings
+    (survey, _, place, places), mapper = workings.surveyed, workings.mapper
     random = np.random.default_rng(0)
     fold = random.permutation(len(places.at)) % _FOLDS
     used = min(_FOLDS, -(-_ENOUGH_PLACES * _FOLDS // len(fold)))
-    grid = len(atlas.links)
     folds = []
     for number in range(used):
         kept = np.flatnonzero(fold != number)
-        prior = np.zeros(grid, np.float32)
-        prior[: len(atlas.ease)] = prior_from(kept)
-        radio = assemble(mapper.from_only(kept), grid, atlas.twins, atlas.radio.weak_dbm)
+        prior = np.zeros(len(atlas.links), np.float32)
+        prior[: len(atlas.ease)] = workings.prior_from(kept)
+        radio = assemble(mapper.from_only(kept), len(prior), atlas.twins, atlas.radio.weak_dbm)
         rows = random.permutation(np.flatnonzero(fold[place] == number))[: _SCANS // used]
-        truth = places.at[place[rows], :2] - atlas.origin
-        folds.append((replace(atlas, radio=radio, prior=prior), rssi_dbm[rows], truth))
+        scans, truth = survey.rssi_dbm[rows], places.at[place[rows], :2] - atlas.origin
+        folds.append(
+            _Fold(replace(atlas, radio=radio, prior=prior), scans, _aged(scans, random), truth)
+        )
     return folds
 
 
-def _trial(folds: list[_Fold], tuning: Tuning) -> tuple[Floats, Floats]:
+def _aged(scans: Floats, random: np.random.Generator) -> Floats:
+    """Every third scan as if from another phone, after levels have drifted and some have gone."""
+    aged = scans.copy()
+    part = aged[::3]
+    part += random.normal(0, 3, (len(part), 1)) + random.normal(0, 2, part.shape)
+    part[random.random(part.shape) < 0.2] = np.nan
+    return aged
+
+
+def _trial(folds: list[_Fold], tuning: Tuning, aged: bool) -> tuple[Floats, Floats]:
     """The error in metres and the answer for each scan."""
     parts = []
-    for atlas, scans, _ in folds:
-        locator, answers = Locator(atlas, tuning), np.empty((len(scans), ANSWER))
-        for rssi_dbm, answer in zip(scans, answers, strict=True):
+    for fold in folds:
+        locator, answers = Locator(fold.atlas, tuning), np.zeros((len(fold.scans), ANSWER))
+        for rssi_dbm, answer in zip(fold.aged if aged else fold.scans, answers, strict=True):
             locator.alone(rssi_dbm, answer)
         parts.append(answers)
-    answers, truth = np.vstack(parts), np.vstack([truth for _, _, truth in folds])
+    answers, truth = np.vstack(parts), np.vstack([fold.truth for fold in folds])
     return np.hypot(*(answers[:, [X, Y]] - truth).T), answers

@@ -1,12 +1,14 @@
 """Beliefs about access points as rows that people and programs can read."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from .health import EXCESS_DB, HEALTHY, LATELY, NAMES, SEEN, SHIFTED, Health
+from .evidence import HEALTHY, NAMES
+from .health import EXCESS_DB, LATELY, SEEN, Health
 
 Row = dict[str, Any]
 _ENOUGH_SEEN = 3.0  # scans that heard an access point, or should have
@@ -22,12 +24,13 @@ def pooled(ap_ids: Sequence[str], healths: Sequence[Health]) -> list[Row]:
         votes += odds * (weight / odds.sum(axis=1))[:, None]
         seen += health.notes[SEEN]
         excess_db += weight * health.notes[EXCESS_DB]
-    votes[:, SHIFTED], votes[:, SHIFTED + 1 :] = votes[:, SHIFTED:].sum(axis=1), 0
+    names = list(dict.fromkeys(NAMES))
+    votes = votes @ np.equal.outer(NAMES, names)
     rows = []
     for ap, (ap_id, vote) in enumerate(zip(ap_ids, votes, strict=True)):
         row: Row = {"ap": ap_id, "state": "unknown", "probability": 1.0}
         if seen[ap] >= _ENOUGH_SEEN:
-            row |= {"state": NAMES[vote.argmax()], "probability": float(vote.max() / vote.sum())}
+            row |= {"state": names[vote.argmax()], "probability": float(vote.max() / vote.sum())}
         if row["state"] == "shifted":
             row["shift_db"] = round(float(excess_db[ap] / vote.sum()), 1)
         rows.append(row)
@@ -36,11 +39,13 @@ def pooled(ap_ids: Sequence[str], healths: Sequence[Health]) -> list[Row]:
 
 @dataclass
 class _Spell:
-    """Scans `start` to `stop`, in which an access point was not healthy."""
+    """Scans `start` to `stop`, in which an access point was not healthy. `depth` is in nats."""
 
     start: int
     stop: int | None = None
-    scans_by_state: np.ndarray = field(default_factory=lambda: np.zeros(len(NAMES)))
+    depth: float = 0.0
+    deepest: int = 0
+    scans_by_state: Counter[str] = field(default_factory=Counter)
     shift_db: float = 0.0
 
 
@@ -56,35 +61,35 @@ class History:
         health = self._health
         ill = health.odds[:, HEALTHY] < 0
         for ap in np.flatnonzero(ill | self._ill).tolist():
-            state = health.odds[ap].argmax()
+            state, depth = health.odds[ap].argmax(), -float(health.odds[ap, HEALTHY])
             spells = self._spells.setdefault(ap, [])
             if not self._ill[ap]:
-                spells.append(_Spell(int(health.since[ap, state])))
+                after = spells[-1].stop or 0 if spells else 0
+                spells.append(_Spell(max(int(health.since[ap, state]), after)))
+            spell = spells[-1]
+            if depth >= spell.depth:
+                spell.depth, spell.deepest = depth, health.scans
+                spell.shift_db = float(health.notes[EXCESS_DB, ap])
             if ill[ap]:
-                spells[-1].scans_by_state[min(state, SHIFTED)] += 1
-                spells[-1].shift_db = float(health.notes[EXCESS_DB, ap])
-            else:
-                spells[-1].stop = max(int(health.since[ap, HEALTHY]), spells[-1].start)
+                spell.scans_by_state[NAMES[state]] += 1
+            elif spell.depth >= -health.floor:
+                spell.stop = spell.deepest
+            else:  # it did not earn the second change that its end would be
+                spells.pop()
         self._ill = ill
 
     def rows(self, ap_ids: Sequence[str]) -> list[Row]:
         """One for each spell, and one for each access point that had none."""
-        rows = []
+        rows: list[Row] = []
         for ap, ap_id in enumerate(ap_ids):
             spells = self._spells.get(ap, [])
             if not spells:
                 seen = self._health.notes[SEEN, ap] >= _ENOUGH_SEEN
                 rows.append({"ap": ap_id, "state": "healthy" if seen else "unknown"})
             for spell in spells:
-                state = NAMES[spell.scans_by_state.argmax()]
-                shift_db = round(spell.shift_db, 1) if state == "shifted" else None
+                state = spell.scans_by_state.most_common(1)[0][0]
+                row = {"ap": ap_id, "state": state, "start": spell.start, "stop": spell.stop}
                 rows.append(
-                    {
-                        "ap": ap_id,
-                        "state": state,
-                        "start": spell.start,
-                        "stop": spell.stop,
-                        "shift_db": shift_db,
-                    }
+                    row | {"shift_db": round(spell.shift_db, 1) if state == "shifted" else None}
                 )
         return rows

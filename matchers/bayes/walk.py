@@ -7,11 +7,11 @@ import numpy as np
 from .arrays import Floats
 from .chain import Trail
 from .health import Health
-from .likelihood import SHIFT
 from .locator import Gain, Locator, Tuning
 from .particles import COLUMNS, NORMALS, Motion, advance, resample
+from .radio_map import SHARPNESS
 from .residuals import change_since
-from .summary import ANSWER, MISFIT, RADIUS, summarise
+from .summary import ANSWER, RADIUS, summarise
 
 USUAL_INTERVAL_S = 1.5
 _LOST_AFTER_S = 80.0  # the time scale on which a device that says nothing could be anywhere
@@ -29,14 +29,15 @@ _ROOM_CHANGE = 0.01  # the chance of a jump at each scan, where labels are all t
 class Walk:
     """Particles follow it over the grid, a trail from spot to spot, and `_for_spots` decides."""
 
-    def __init__(self, top_speed_mps: float) -> None:
-        self._top_speed_mps = top_speed_mps
+    def __init__(self, aps: int, speed_mps: float) -> None:
+        self._speed_mps = speed_mps
         self._swarm = np.empty((0, COLUMNS), np.float32)
         self._trail: Trail | None = None
         self._for_spots = 0.0  # log odds
         self._gain = Gain()
         self._answer = np.zeros(ANSWER)
-        self._last = np.empty((2, 0), np.float32)  # the last scan with news, and its sharpness
+        self._last = np.full((2, aps), np.nan, np.float32)  # the last news, and its sharpness
+        self._last_heard_dbm = np.zeros(aps, np.float32)
         self._change, self._settled = 0.7, 0.5
         self._time_s = math.nan
         self._unmoved_s = self._blind_s = 0.0  # since the particles moved, and since any news
@@ -58,8 +59,9 @@ class Walk:
         self._unmoved_s += elapsed_s
         self._blind_s += elapsed_s
         heard = np.count_nonzero(rssi_dbm == rssi_dbm)
-        # A phone that may not scan yet repeats its last result.
-        stale = heard >= _FEWEST_TO_BE_STALE and rssi_dbm.tobytes() == self._last[0].tobytes()
+        # A phone that has not scanned again repeats its last result, or most of it.
+        same = np.count_nonzero(rssi_dbm == self._last[0])
+        stale = same >= max(_FEWEST_TO_BE_STALE, 0.8 * heard)
         if heard and not stale:
             self._update(locator, health, rssi_dbm, step)
         elif self._turn:
@@ -92,7 +94,9 @@ class Walk:
             belief[grid:] = on_spots * self._over_spots(
                 locator, health, rssi_dbm, belief[grid:], jumped
             )
-        gain = locator.conclude(belief, rssi_dbm, health.assumed, self._gain, health, self._answer)
+        gain = locator.conclude(
+            belief, rssi_dbm, health.assumed, self._gain, health, self._answer, self._last_heard_dbm
+        )
         self._gain = Gain(
             gain.mean_db, min(gain.variance + _GAIN_DRIFT * self._blind_s, Gain().variance)
         )
@@ -100,7 +104,7 @@ class Walk:
             # No number of scans averages out the map's error, least of all in one place.
             floor_m = locator.tuning.usual_radius_m * (0.05 + 0.75 * self._settled) * (1 - on_spots)
             self._answer[RADIUS] = math.hypot(self._answer[RADIUS], floor_m)
-        self._last = np.array([rssi_dbm, locator.expected[1]])
+        self._last[0], self._last[1] = rssi_dbm, locator.expected[SHARPNESS]
         self._blind_s = self._unmoved_s = 0.0
         self._turn += 1
 
@@ -130,13 +134,13 @@ class Walk:
             self._unmoved_s,
             *step,
             0.5 + 0.8 * (still - 0.5),
-            self._top_speed_mps,
+            self._speed_mps,
             atlas.climbs_per_s,
             atlas.cells.spacing_m,
         )
         weights = advance(self._swarm, atlas.links, atlas.ease, motion, key, NORMALS)
         self._swarm = resample(
-            self._swarm, weights, fit, jumped, belief, self._top_speed_mps, key, NORMALS
+            self._swarm, weights, fit, jumped, belief, self._speed_mps, key, NORMALS
         )
 
     def _over_spots(
@@ -164,7 +168,6 @@ class Walk:
     def _coast(self, locator: Locator, step: tuple[float, float], elapsed_s: float) -> None:
         atlas = locator.atlas
         sensed = not math.isnan(sum(step))
-        self._answer[MISFIT] = 0
         if len(self._swarm) and self._for_spots <= 0 and (sensed or self._blind_s <= _COASTS_S):
             belief = atlas.prior[: len(atlas.links)].copy()
             self._over_grid(locator, belief, np.ones_like(belief), 0.0, step, 0.5)
@@ -176,4 +179,4 @@ class Walk:
             self._unmoved_s = 0.0
             self._turn += 1
         else:
-            self._answer[RADIUS] += elapsed_s * self._top_speed_mps / 2
+            self._answer[RADIUS] += elapsed_s * self._speed_mps

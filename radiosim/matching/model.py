@@ -64,7 +64,7 @@ class Model:
         if scans.ap_ids != self.ap_ids:
             for note in match_aps(self.ap_ids, scans.ap_ids).notes():
                 logging.getLogger("radiosim").info(note)
-        scans, heard = self._admitted(scans)
+        scans, heard = self.admitted(scans)
         if not heard.any():
             return Estimates(reason=np.full(len(scans), NOTHING_HEARD, object))
         return self._finish(self.pipeline.locate(scans), heard)
@@ -90,7 +90,7 @@ class Model:
 
         return size_of(self)
 
-    def _admitted(self, scans: Scans) -> tuple[Scans, NDArray[np.bool_]]:
+    def admitted(self, scans: Scans) -> tuple[Scans, NDArray[np.bool_]]:
         """A copy of `scans` over the survey's access points, and which heard a known one."""
         scans = copied(scans).aligned(self.ap_ids)
         if np.isinf(scans.rssi_dbm).any():
@@ -128,7 +128,7 @@ class Tracker:
         """
         if isinstance(scans, Mapping):
             scans = Scans(ap_ids=tuple(scans), rssi_dbm=np.array([[*scans.values()]], np.float32))
-        scans, heard = self.model._admitted(_without_truth(scans))
+        scans, heard = self.model.admitted(_without_truth(scans))
         if len(scans) == 1:
             return self.model._finish(self._next(scans), heard)
         if not len(scans):

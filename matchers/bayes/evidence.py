@@ -1,0 +1,63 @@
+"""How likely one reading, or the lack of it, is in each state that an access point may be in."""
+
+import math
+
+from radiosim.common.kernels import inline
+
+from .arrays import Floats, fast_kernel
+from .likelihood import STRAY, WILD_PER_DB, stray_density, student
+from .radio_map import CHANCE, MEAN, SHARPNESS
+from .residuals import LEVERAGE
+
+# FAR and NEAR are moves. From SHIFTED on, the level is off by one of SHIFTS_DB.
+HEALTHY, SILENT, STUCK, FAR, NEAR, SHIFTED = range(6)
+SHIFTS_DB = (-20.0, -10.0, 10.0, 20.0, -10.0, 10.0)
+NAMES = ("healthy", "silent", "stuck", "moved", "moved", *["shifted"] * len(SHIFTS_DB))
+RULED_OUT = 1e-30
+_HEARD_AS_BEFORE = SHIFTED + 4  # a weak signal is not lost: the receiver reports another number
+_NEAR_MOVE_DB = 8.0
+
+
+@inline
+def audible(above_weak_db: float) -> float:
+    return 1 / (1 + math.exp(min(-above_weak_db / 4, 30.0)))
+
+
+@fast_kernel
+def weigh_states(
+    dbm: float,
+    assumed_db: float,
+    repeated: bool,
+    expected: Floats,
+    ap: int,
+    weak_dbm: float,
+    fits: Floats,
+) -> float:
+    """Fill `fits` (states,). Returns the reading's excess over the map, or NaN if unheard."""
+    chance, mean_dbm = 0.95 * expected[CHANCE, ap], expected[MEAN, ap]
+    heard, usually = not math.isnan(dbm), audible(mean_dbm - weak_dbm)
+    # The reading has drawn the position towards where it fits, and that pull is undone here.
+    free = 1 - expected[LEVERAGE, ap]
+    excess_db = assumed_db + (dbm - assumed_db - mean_dbm) / free
+    sharpness = expected[SHARPNESS, ap] * math.sqrt(free)
+    lost = STRAY * stray_density(dbm, weak_dbm)
+    for state in range(len(fits)):
+        shift_db, often, sharp = 0.0, chance, sharpness
+        if state >= SHIFTED:
+            shift_db = SHIFTS_DB[state - SHIFTED]
+        if SHIFTED <= state < _HEARD_AS_BEFORE:
+            often = min(
+                chance * audible(mean_dbm + shift_db - weak_dbm) / usually, max(chance, 0.9)
+            )
+            shift_db = max(shift_db, min(weak_dbm - mean_dbm, 0.0))
+        elif state == NEAR:
+            often, sharp = 0.04 + 0.9 * chance, 1 / math.hypot(1 / sharpness, _NEAR_MOVE_DB)
+        level = student((excess_db - shift_db) * sharp) * sharp + WILD_PER_DB
+        fits[state] = often * level + lost if heard else 1 - often
+    anywhere = 0.15 + 0.3 * chance
+    if heard:
+        fits[SILENT], fits[STUCK] = RULED_OUT, 0.5 if repeated else RULED_OUT
+        fits[FAR] = anywhere * math.exp(-max(dbm - weak_dbm - 10, 0.0) / 15) / 30
+    else:
+        fits[SILENT], fits[FAR] = 1.0, 1 - anywhere
+    return excess_db

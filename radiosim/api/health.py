@@ -1,0 +1,112 @@
+"""`health`: which access points have failed or changed since the survey."""
+
+import logging
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from radiosim.common.errors import InputError
+from radiosim.common.files import PathLike, keep_inputs
+from radiosim.matching import Model, Step, load_model
+from radiosim.traces import Scans, Trace, match_aps, read_scans
+from radiosim.traces.quoting import printable
+
+
+@dataclass(frozen=True)
+class ApHealth:
+    """An access point, or one spell of it in a bad `state`.
+
+    That is silent, shifted (by `shift_db`), moved or stuck; otherwise it is healthy, or unknown if
+    the scans were taken too far from it. Scans are numbered from 1 in the order given. The
+    `until_` values are None while a fault lasts. `survey_share` of the survey's scans heard it.
+    """
+
+    ap: str
+    state: str
+    survey_share: float
+    shift_db: float | None = None
+    since_s: float | None = None
+    until_s: float | None = None
+    since_scan: int | None = None
+    until_scan: int | None = None
+
+    @property
+    def faulty(self) -> bool:
+        return self.state not in ("healthy", "unknown")
+
+
+@dataclass(frozen=True)
+class HealthReport:
+    """`rows` are in the survey's order. `new` access points are in the scans but not the survey."""
+
+    rows: tuple[ApHealth, ...]
+    new: tuple[str, ...]
+    scans: int
+
+    @property
+    def faults(self) -> list[ApHealth]:
+        """Those that last come first, and then the access points that matter most."""
+        faults = [row for row in self.rows if row.faulty]
+        return sorted(faults, key=lambda row: (row.until_scan is not None, -row.survey_share))
+
+    def write(self, path: PathLike) -> None:
+        from radiosim.traces import write_table
+
+        write_table(path, [asdict(row) for row in self.rows])
+
+    def __str__(self) -> str:
+        lines = [("access point", "state", "since", "until", "in survey")] if self.faults else []
+        for row in self.faults:
+            state = row.state if row.shift_db is None else f"{row.state} {row.shift_db:+.0f} dB"
+            since, until = _when(row.since_s, row.since_scan), _when(row.until_s, row.until_scan)
+            lines.append((printable(row.ap), state, since, until, f"{row.survey_share:.0%}"))
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        now = {row.ap: "recovered" if row.until_scan else row.state for row in self.rows}
+        counts = Counter(now.values()) + Counter({"not in the survey": len(self.new)})
+        totals = ", ".join(f"{number:,} {state}" for state, number in counts.most_common())
+        return "\n".join([*table, f"Access points after {self.scans:,} scans: {totals}."])
+
+
+def _when(time_s: float | None, scan: int | None) -> str:
+    if scan is None:
+        return "the end"
+    return f"scan {scan:,}" if time_s is None else f"{time_s:.1f} s"
+
+
+def health(model: Model | PathLike, scans: Any, output: PathLike | None = None) -> HealthReport:
+    """Pool what `scans` (`Scans`, a `Trace`, a file or a data frame) show of each access point.
+
+    The model's matcher needs a `health` method, as `bayes` has. `output` gets every row as a table.
+    """
+    keep_inputs(output, model, scans)
+    model = model if isinstance(model, Model) else load_model(model)
+    if not hasattr(model.matcher, "health"):
+        raise InputError(f"{model.spec} does not judge access points; fit the model with bayes")
+    if any(getattr(type(each), "before", Step.before) is not Step.before for each in model.plugins):
+        raise InputError(f"{model.spec} alters scans, which hides faults; fit bayes alone")
+    if not isinstance(scans, Scans):
+        scans = scans.scans() if isinstance(scans, Trace) else read_scans(scans)
+    shared = match_aps(model.ap_ids, scans.ap_ids)
+    for note in shared.notes():
+        logging.getLogger("radiosim").info(note)
+    aligned, heard = model.admitted(scans)
+    if not heard.any():
+        raise InputError("no scan heard an access point of the survey, so none can be judged")
+    rows = tuple(_timed(found, aligned) for found in model.matcher.health(aligned))
+    report = HealthReport(rows, shared.new, len(scans))
+    if output is not None:
+        report.write(output)
+    return report
+
+
+def _timed(found: dict[str, Any], scans: Scans) -> ApHealth:
+    """The matcher gives the rows at which a fault starts and stops."""
+    for theirs, ours in (("start", "since"), ("stop", "until")):
+        if (row := found.pop(theirs, None)) is not None:
+            found[f"{ours}_scan"] = row + 1
+            if scans.time_s is not None and np.isfinite(scans.time_s[row]):
+                found[f"{ours}_s"] = float(scans.time_s[row])
+    return ApHealth(**found)

@@ -1,0 +1,29 @@
+"""`radiosim health`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import radiosim
+from radiosim.cli.read_options import with_read_options
+from radiosim.common.files import keep_inputs
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_read_options
+def health(
+    model: Annotated[Path, typer.Argument(help="A `bayes` model from `radiosim fit`.")],
+    scans: Annotated[Path, typer.Argument(help="Recent scans; they need no positions.")],
+    read: dict[str, Any],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A table of every access point.")
+    ] = None,
+) -> None:
+    """List the access points that look dead, moved or changed, and since when."""
+    from radiosim.traces import read_scans
+
+    keep_inputs(output, model, scans)
+    print(radiosim.health(radiosim.load_model(model), read_scans(scans, **read), output))
