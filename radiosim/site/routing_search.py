@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from radiosim.common.kernels import inline, kernel
 from radiosim.site.routing_sight import Blockers, is_clear
+from radiosim.site.routing_view import Filed, cells_in_view
 
 _Floats = NDArray[np.float64]
 _Ints = NDArray[np.intp]
@@ -36,18 +37,24 @@ def _grazes(points: _Floats, k: int, dx: float, dy: float) -> bool:
 
 
 @kernel
-def look(blockers: Blockers, corners: _Floats, points: _Floats, low: _Ints, high: _Ints) -> Links:
-    """Link each point to those of `corners[low:high]` that a shortest path could go on to."""
+def look(blockers: Blockers, filed: Filed, corners: _Floats, points: _Floats, low: _Ints) -> Links:
+    """Link each point to those of `corners[low:]` that a shortest path could go on to."""
     first = np.zeros(len(points) + 1, np.intp)
     found, lengths = [0][:0], [0.0][:0]
+    tried_by = np.zeros(len(corners), np.intp)
     for p in range(len(points)):
         x, y = points[p, 0], points[p, 1]
-        for c in range(low[p], high[p]):
-            dx, dy = corners[c, 0] - x, corners[c, 1] - y
-            useful = _grazes(corners, c, dx, dy) & _grazes(points, p, dx, dy)
-            if useful and is_clear(blockers, x, y, corners[c, 0], corners[c, 1]):
-                found.append(c)
-                lengths.append(math.sqrt(dx * dx + dy * dy))
+        for cell in cells_in_view(blockers, x, y):
+            for k in range(filed.first[cell], filed.first[cell + 1]):
+                c = filed.rows[k]
+                if c < low[p] or tried_by[c] == p + 1:
+                    continue
+                tried_by[c] = p + 1
+                dx, dy = corners[c, 0] - x, corners[c, 1] - y
+                useful = _grazes(corners, c, dx, dy) & _grazes(points, p, dx, dy)
+                if useful and is_clear(blockers, x, y, corners[c, 0], corners[c, 1]):
+                    found.append(c)
+                    lengths.append(math.sqrt(dx * dx + dy * dy))
         first[p + 1] = len(found)
     return Links(first, np.array(found), np.array(lengths))
 
@@ -82,7 +89,8 @@ def _last_corner(exits: Links, point: int, notes: _Floats) -> tuple[float, int]:
     best, last = math.inf, -1
     for k in range(exits.first[point], exits.first[point + 1]):
         total = notes[exits.corner[k], _WALKED] + exits.length_m[k]
-        if total < best:
+        # Of two equal ways the lower corner wins, in whatever order they were found.
+        if total < best or (total == best and exits.corner[k] < last):
             best, last = total, exits.corner[k]
     return best, last
 

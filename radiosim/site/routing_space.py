@@ -17,12 +17,13 @@ from radiosim.common.kernels import on_all_cores
 from radiosim.site.floorplan import Floorplan
 from radiosim.site.routing_search import Links, look
 from radiosim.site.routing_sight import file_blockers
+from radiosim.site.routing_view import file_points
 from radiosim.site.schema import StairsSpec
 from radiosim.site.storey import Storey
 from radiosim.site.walls import lines_of
 
 CLEARANCE_M = 0.2  # from walls, so a gap under twice this is closed
-MAX_CORNERS = 100_000  # in one connected space on one floor; every pair of them is tried
+MAX_CORNERS = 100_000  # in one connected space on one floor
 
 _LOG = logging.getLogger("radiosim")
 _Floats = NDArray[np.float64]
@@ -84,8 +85,8 @@ class FreeSpace:
 
     def links(self, entered: Entered) -> Links:
         """From each point to the corners that it sees."""
-        low, high = self._first[entered.part], self._first[entered.part + 1]
-        return look(self.blockers, self.corners, entered.points, low, high)
+        low = np.where(entered.part < 0, len(self.corners), 0)
+        return look(self.blockers, self._filed, self.corners, entered.points, low)
 
     def _usable_flights(self) -> tuple[list[StairsSpec], _Floats, Entered]:
         """Each flight's stairs, its length from landing to landing, and its two landings."""
@@ -123,12 +124,12 @@ class FreeSpace:
         self._flights = np.argsort(order)[: len(self._landings.part)].reshape(-1, 2)
         pairs = zip(self._flights.tolist(), self._stairs, strict=True)
         self.flights = {way: stairs for (a, b), stairs in pairs for way in ((a, b), (b, a))}
-        self._first = np.searchsorted(self.corner_part, np.arange(len(self.parts) + 1))
-        if np.diff(self._first).max() > MAX_CORNERS:
+        if np.bincount(part, minlength=1).max() > MAX_CORNERS:
             raise InputError(f"{self.plan.name}: over {MAX_CORNERS:,} corners to walk around")
         # Lines of sight end on the outline, so what blocks them lies just outside it.
         start, end, _, _ = self._edges(shapely.buffer(self.parts, 5e-4, join_style="mitre"))
         self.blockers = file_blockers(np.hstack([start, end]), start)
+        self._filed = file_points(self.blockers, self.corners[:, :2])
 
     def _edges(self, parts: NDArray[np.object_]) -> tuple[_Floats, _Floats, _Ints, _Ints]:
         """The start and end of each edge, in the plane, with its part and its ring."""
@@ -147,8 +148,7 @@ class FreeSpace:
 
         def look_from(start: int) -> tuple[_Ints, _Ints, _Floats]:
             rows = np.arange(start, min(start + 512, count))
-            high = self._first[self.corner_part[rows] + 1]
-            found = look(self.blockers, self.corners, self.corners[rows], rows + 1, high)
+            found = look(self.blockers, self._filed, self.corners, self.corners[rows], rows + 1)
             return np.repeat(rows, np.diff(found.first)), found.corner, found.length_m
 
         found = [(*self._flights.T, self._flight_m)]

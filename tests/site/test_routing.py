@@ -11,6 +11,7 @@ from radiosim import Floorplan, InputError, load_floorplan
 from radiosim.site import neighbours, route, routing_space, walking_distances
 from radiosim.site.routing_sight import are_clear, file_blockers
 from radiosim.site.routing_space import free_space
+from radiosim.site.routing_view import cells_in_view, file_points
 from tests.engine.worlds import FLAT, PLAN, buildings
 
 TOWER = Floorplan.from_dict(
@@ -36,6 +37,28 @@ def test_lines_of_sight_agree_with_shapely(seed, on_a_lattice):
     blockers = file_blockers(walls, lines.reshape(-1, 2))
     are_clear(blockers, lines[:, :2].copy(), lines[:, 2:].copy(), clear)
     assert (clear == ~blocked).all()
+
+
+@given(st.integers(0, 2**32), st.booleans())
+def test_the_cells_in_view_hold_every_point_in_sight(seed, on_a_lattice):
+    rng = np.random.default_rng(seed)
+    walls = np.tile(rng.uniform(0, 20, (rng.integers(80), 2)), 2)
+    walls[:, 2:] += rng.uniform(-3, 3, (len(walls), 2))
+    xy = rng.uniform(0, 20, (300, 2))
+    if on_a_lattice:
+        walls, xy = walls.round(), xy.round() + 0.5
+    blockers, clear = file_blockers(walls, xy), np.empty(len(xy), bool)
+    first, rows = file_points(blockers, xy)
+    for eye in xy[:5]:
+        are_clear(blockers, np.tile(eye, (len(xy), 1)), xy, clear)
+        offered = [rows[first[cell] : first[cell + 1]] for cell in cells_in_view(blockers, *eye)]
+        assert set(np.flatnonzero(clear)) <= set(np.concatenate(offered))
+
+
+def test_the_view_from_a_closed_room_leaves_out_the_rest_of_the_plan():
+    x, y = np.indices((40, 40), float).reshape(2, -1)
+    walls = np.vstack([np.column_stack([x, y, x + 1, y]), np.column_stack([x, y, x, y + 1])])
+    assert len(set(cells_in_view(file_blockers(walls, walls[:, :2]), 20.3, 20.6))) < 25
 
 
 def test_a_route_bends_around_the_door_post():
