@@ -87,20 +87,3 @@ def misfit(
         readings += weights[0, ap] + 1 - trust
         faint &= excess_db[ap] + expected[MEAN, ap] < weak_dbm + 3
     return max(senseless / readings, faint * 0.5 * missed / due)
-
-
-@fast_kernel
-def change_since(last: Floats, rssi_dbm: Floats, before: float) -> float:
-    """How far a scan is from the `last` (2, aps: readings, sharpness), blended with `before`.
-
-    It is about 1 where the two have independent errors, and 0 where they have the same.
-    """
-    total, count = 1.5 * before, 1.5
-    for ap in range(len(rssi_dbm)):
-        change = (rssi_dbm[ap] - last[0, ap]) * last[1, ap]
-        if not math.isnan(change):  # no change at all may be a cached reading
-            total, count = (
-                total + min(change * change, 12.0) / math.pi,
-                count + (1 if change else 0.3),
-            )
-    return total / count

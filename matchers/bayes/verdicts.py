@@ -11,6 +11,7 @@ from .evidence import HEALTHY, NAMES
 from .health import EXCESS_DB, LATELY, SEEN, Health
 
 Row = dict[str, Any]
+_BRIEF = 5  # scans; a recovery that is no longer does not end a spell
 _ENOUGH_SEEN = 3.0  # scans that heard an access point, or should have
 
 
@@ -64,8 +65,11 @@ class History:
             state, depth = health.odds[ap].argmax(), -float(health.odds[ap, HEALTHY])
             spells = self._spells.setdefault(ap, [])
             if not self._ill[ap]:
-                after = spells[-1].stop or 0 if spells else 0
-                spells.append(_Spell(max(int(health.since[ap, state]), after)))
+                start = int(health.since[ap, state])
+                if spells and start <= (spells[-1].stop or 0) + _BRIEF:
+                    spells[-1].stop = None
+                else:
+                    spells.append(_Spell(start))
             spell = spells[-1]
             if depth >= spell.depth:
                 spell.depth, spell.deepest = depth, health.scans

@@ -6,19 +6,16 @@ import numpy as np
 
 from .arrays import Floats
 from .chain import Trail
+from .echo import Echo
 from .health import Health
 from .locator import Gain, Locator, Tuning
 from .particles import COLUMNS, NORMALS, Motion, advance, resample
-from .radio_map import SHARPNESS
-from .residuals import change_since
 from .summary import ANSWER, RADIUS, summarise
 
 USUAL_INTERVAL_S = 1.5
 _LOST_AFTER_S = 80.0  # the time scale on which a device that says nothing could be anywhere
 _COASTS_S = 6.0  # through scans with no news; after that the last answer stands
-_FEWEST_TO_BE_STALE = 4  # readings; fewer may repeat by chance
 _JUMP = 0.002  # the chance at each scan of being somewhere else altogether, so that it recovers
-_STILL_CHANGE = 0.27  # a scan that changed by less was probably taken standing
 _FOR_SPOTS = 0.4  # nats a scan: the trail also predicts the noise, which `_weigh_spots` does not
 _SURE = 20.0  # nats
 _SETTLES_S = 20.0
@@ -36,9 +33,9 @@ class Walk:
         self._for_spots = 0.0  # log odds
         self._gain = Gain()
         self._answer = np.zeros(ANSWER)
-        self._last = np.full((2, aps), np.nan, np.float32)  # the last news, and its sharpness
+        self._echo = Echo(aps)
         self._last_heard_dbm = np.zeros(aps, np.float32)
-        self._change, self._settled = 0.7, 0.5
+        self._settled = 0.5  # the share of the last while for which it stood
         self._time_s = math.nan
         self._unmoved_s = self._blind_s = 0.0  # since the particles moved, and since any news
         self._turn = 0
@@ -58,11 +55,7 @@ class Walk:
         self._time_s = time_s
         self._unmoved_s += elapsed_s
         self._blind_s += elapsed_s
-        heard = np.count_nonzero(rssi_dbm == rssi_dbm)
-        # A phone that has not scanned again repeats its last result, or most of it.
-        same = np.count_nonzero(rssi_dbm == self._last[0])
-        stale = same >= max(_FEWEST_TO_BE_STALE, 0.8 * heard)
-        if heard and not stale:
+        if self._echo.compare(rssi_dbm):
             self._update(locator, health, rssi_dbm, step)
         elif self._turn:
             self._coast(locator, step, elapsed_s)
@@ -74,17 +67,13 @@ class Walk:
         atlas, grid = locator.atlas, len(locator.atlas.links)
         news, still, jumped = 1.0, 0.5, 1.0
         if self._turn:
-            # A scan much like the last shares its errors, and suggests that the device stands.
-            self._change = change_since(self._last, rssi_dbm, self._change)
-            unshared = min(self._change, 1)
-            news = 1.1 * max(unshared / (2 - unshared), 0.05) ** 0.7
-            still = 1 / (1 + (self._change / _STILL_CHANGE) ** 3)
+            news, still = self._echo.news, self._echo.still
             jumped = 1 - math.exp(-_JUMP - min(self._blind_s / _LOST_AFTER_S, 3) ** 2)
         self._settled += (still - self._settled) * (1 - math.exp(-self._blind_s / _SETTLES_S))
         on_spots = float(not grid)
         if grid and atlas.moves:
             on_spots = self._weigh_spots(locator, health, rssi_dbm)
-        fit = locator.score(rssi_dbm, health.assumed, self._gain, news)
+        fit = locator.score(rssi_dbm - self._echo.foreseen_db, health.assumed, self._gain, news)
         belief = atlas.prior * fit
         if grid:
             self._over_grid(locator, belief[:grid], fit, jumped, step, still)
@@ -104,7 +93,7 @@ class Walk:
             # No number of scans averages out the map's error, least of all in one place.
             floor_m = locator.tuning.usual_radius_m * (0.05 + 0.75 * self._settled) * (1 - on_spots)
             self._answer[RADIUS] = math.hypot(self._answer[RADIUS], floor_m)
-        self._last[0], self._last[1] = rssi_dbm, locator.expected[SHARPNESS]
+        self._echo.remember(rssi_dbm, locator.expected, health.assumed, gain.mean_db, self._blind_s)
         self._blind_s = self._unmoved_s = 0.0
         self._turn += 1
 

@@ -1,0 +1,96 @@
+"""What the next scan of a walk will have in common with the last ones.
+
+A filter that took each scan's errors as new would grow sure of a wrong place.
+"""
+
+import math
+
+import numpy as np
+
+from .arrays import Floats, fast_kernel
+from .likelihood import SHIFT
+from .radio_map import MEAN, SHARPNESS
+from .spots import LINGERS_S
+
+_DBM, _SHARPNESS, _ERROR_DB, _FORESEEN_DB = range(4)
+_FEWEST_TO_BE_STALE = 4  # readings; fewer may repeat by chance
+_STILL_CHANGE = 0.27  # a scan that changed by less was probably taken standing
+
+
+class Echo:
+    """`foreseen_db` (aps,) is the part of the next readings' errors that the last ones predict."""
+
+    def __init__(self, aps: int) -> None:
+        self._rows = np.zeros((4, aps), np.float32)
+        self._rows[_DBM] = np.nan
+        self._sums = np.array([5.0, 20.0])  # of a regression of each error on the earlier ones
+        self._change = 0.7
+        self.foreseen_db = self._rows[_FORESEEN_DB]
+
+    def compare(self, rssi_dbm: Floats) -> bool:
+        """Whether a scan has news. A phone that has not scanned again repeats its last result."""
+        heard, same, change = _compare(self._rows, rssi_dbm, self._change)
+        if not heard or same >= max(_FEWEST_TO_BE_STALE, 0.8 * heard):
+            return False
+        self._change = change
+        return True
+
+    @property
+    def news(self) -> float:
+        """What the scan that was last compared is worth, beside one with errors of its own."""
+        unshared = min(self._change, 1.0)
+        return 1.1 * max(unshared / (2 - unshared), 0.05) ** 0.7
+
+    @property
+    def still(self) -> float:
+        """The chance that it was taken standing, since fading changes with every step."""
+        return 1 / (1 + (self._change / _STILL_CHANGE) ** 3)
+
+    def remember(
+        self, rssi_dbm: Floats, expected: Floats, assumed: Floats, gain_db: float, elapsed_s: float
+    ) -> None:
+        share = 1 - math.exp(-elapsed_s / LINGERS_S)
+        _remember(self._rows, self._sums, rssi_dbm, expected, assumed, gain_db, share)
+
+
+@fast_kernel
+def _compare(rows: Floats, rssi_dbm: Floats, before: float) -> tuple[int, int, float]:
+    """The readings, those that are as last time, and the change, blended with that `before`.
+
+    The change is about 1 where two scans have independent errors, and 0 where they have the same.
+    """
+    heard, same, total, count = 0, 0, 1.5 * before, 1.5
+    for ap in range(len(rssi_dbm)):
+        heard += not math.isnan(rssi_dbm[ap])
+        change = (rssi_dbm[ap] - rows[_DBM, ap]) * rows[_SHARPNESS, ap]
+        if change == 0:  # which may be a cached reading
+            same, count = same + 1, count + 0.3
+        elif not math.isnan(change):
+            total, count = total + min(change * change, 12.0) / math.pi, count + 1
+    return heard, same, total / count
+
+
+@fast_kernel
+def _remember(
+    rows: Floats,
+    sums: Floats,
+    rssi_dbm: Floats,
+    expected: Floats,
+    assumed: Floats,
+    gain_db: float,
+    share: float,
+) -> None:
+    across, along = 0.99 * sums[0], 0.99 * sums[1] + 1e-3
+    for ap in range(len(rssi_dbm)):
+        error_db, earlier_db = 0.0, rows[_ERROR_DB, ap]
+        if not math.isnan(rssi_dbm[ap]):
+            error_db = rssi_dbm[ap] - gain_db - assumed[SHIFT, ap] - expected[MEAN, ap]
+            error_db = min(max(error_db, -10.0), 10.0)
+            across, along = across + error_db * earlier_db, along + earlier_db * earlier_db
+        rows[_ERROR_DB, ap] += share * (error_db - earlier_db)
+        rows[_DBM, ap], rows[_SHARPNESS, ap] = rssi_dbm[ap], expected[SHARPNESS, ap]
+    sums[0], sums[1] = across, along
+    # Less than the regression says, since an error of position also leaves lasting errors.
+    slope = min(max(0.6 * across / along, 0.0), 0.7)
+    for ap in range(len(rssi_dbm)):
+        rows[_FORESEEN_DB, ap] = slope * rows[_ERROR_DB, ap]
