@@ -36,7 +36,7 @@ class Server:
             self.url = _url(listener)
             self.app = build(access, stack)
             self._channels: dict[int, Any] = {}
-            self._dispatcher = Dispatcher(self.app.config.get("QUICK_PATHS", ()))
+            self._dispatcher = Dispatcher(self.app.extensions.get("batching"))
             self._waitress: Any = create_server(
                 self.app,
                 self._channels,
@@ -72,7 +72,7 @@ class Server:
             while known < len(self._channels) < MAX_CONNECTIONS:
                 known = len(self._channels)
                 self._waitress.handle_accept()
-            self._dispatcher.answer_quick()
+            self._dispatcher.answer_waiting()
 
     def _stop(self) -> None:
         self._dispatcher.shutdown()

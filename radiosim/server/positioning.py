@@ -4,11 +4,11 @@ import logging
 import re
 import threading
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from werkzeug.exceptions import Conflict
 
-from radiosim.common.documents import Document
 from radiosim.common.errors import InputError
 from radiosim.matching import DEFAULT_MATCHER, Model, fit
 from radiosim.server.health import beliefs
@@ -55,14 +55,23 @@ class Positioning:
     def model(self) -> Model | None:
         return self._tracks.model
 
-    def record(self, body: Any, kind: type[Scan] = Scan) -> Estimate:
-        """Check the JSON of a scan, locate it, and store both."""
-        scan = Document(body, "body").parse(kind)
+    def record(self, scans: Sequence[Scan]) -> list[Estimate | Exception]:
+        """Locate scans, and store them in one commit. One that fails gets its error instead."""
+        outcomes: list[Estimate | Exception] = []
+        located = []
         with self._lock:
             now_s = time.time()
-            estimate = self._tracks.locate(scan, now_s)
-            self.store.add(scan, now_s, estimate)
-        return estimate
+            for scan in scans:
+                try:
+                    located.append((scan, self._tracks.locate(scan, now_s)))
+                    outcomes.append(located[-1][1])
+                except Exception as error:
+                    outcomes.append(error)
+            try:
+                self.store.add(located, now_s)
+            except Exception as error:
+                return [error] * len(scans)
+        return outcomes
 
     def forget(self, device: str) -> int:
         """Erase a device's track and scans. Returns the number of scans."""

@@ -12,11 +12,12 @@ from radiosim.common.schema import Schema
 from radiosim.matching import Model
 from radiosim.server.access import Access
 from radiosim.server.find3_routes import add_find3_routes
+from radiosim.server.intake import Intake, Post
 from radiosim.server.positioning import Positioning
-from radiosim.server.scans import SurveyScan
+from radiosim.server.scans import Scan, SurveyScan
 from radiosim.server.scene import plan_scene, survey_scene
 from radiosim.server.tracks import NO_MODEL
-from radiosim.server.web import add_lean_post, download, new_app, parsed, query, reply
+from radiosim.server.web import checked, download, new_app, parsed, query, reply
 
 MAX_ROWS = 10_000
 
@@ -46,13 +47,13 @@ class _Fit(Schema):
 def positioning_app(positioning: Positioning, access: Access) -> Flask:
     """The app of `radiosim serve`."""
     app = new_app("serve.html", access)
-    app.config["QUICK_PATHS"] = {"/v1/locate", "/v1/survey", "/data", "/classify"}
-    add_lean_post(app, access, "/v1/survey", partial(positioning.record, kind=SurveyScan))
-    add_lean_post(app, access, "/v1/locate", positioning.record)
+    intake = Intake(app, positioning, access)
+    intake.add("/v1/locate", Post(partial(checked, Scan)))
+    intake.add("/v1/survey", Post(partial(checked, SurveyScan)))
     _add_device_routes(app, positioning)
     _add_survey_routes(app, positioning)
     _add_model_routes(app, positioning)
-    add_find3_routes(app, positioning, access)
+    add_find3_routes(app, intake, positioning.store, access)
     return app
 
 

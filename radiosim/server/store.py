@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -91,17 +91,12 @@ class Store:
             except sqlite3.DatabaseError as error:
                 raise ServiceUnavailable(f"the database failed: {error}") from None
 
-    def add(self, scan: Scan, received_s: float, estimate: Mapping[str, Any]) -> None:
-        place = None
-        if isinstance(scan, SurveyScan):
-            place = scan.model_dump_json(include=set(PLACE), exclude_none=True)
-        time_s = received_s if scan.time_s is None else scan.time_s
-        row = (
-            *(scan.device, received_s, time_s, scan.sequence, scan.step_m, scan.heading_deg),
-            *(to_json(scan.rssi).decode(), place, *map(estimate.get, ESTIMATE)),
-        )
-        with self._open() as db:
-            db.execute(_INSERT, row)
+    def add(self, located: Sequence[tuple[Scan, Mapping[str, Any]]], received_s: float) -> None:
+        """Store scans with their estimates: all of them, or none."""
+        if rows := [_values(scan, estimate, received_s) for scan, estimate in located]:
+            with self._open() as db, db:
+                db.execute("BEGIN")
+                db.executemany(_INSERT, rows)
 
     def history(self, device: str, limit: int, before: int | None = None) -> list[Row]:
         """A device's last `limit` scans with an id below `before`, oldest first."""
@@ -159,3 +154,14 @@ class Store:
     def close(self) -> None:
         with self._lock:
             self._db.close()
+
+
+def _values(scan: Scan, estimate: Mapping[str, Any], received_s: float) -> tuple[Any, ...]:
+    place = None
+    if isinstance(scan, SurveyScan):
+        place = scan.model_dump_json(include=set(PLACE), exclude_none=True)
+    time_s = received_s if scan.time_s is None else scan.time_s
+    return (
+        *(scan.device, received_s, time_s, scan.sequence, scan.step_m, scan.heading_deg),
+        *(to_json(scan.rssi).decode(), place, *map(estimate.get, ESTIMATE)),
+    )

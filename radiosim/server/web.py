@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -51,7 +51,7 @@ def new_app(page: str, access: Access) -> Flask:
     app.url_map.merge_slashes = False
 
     app.before_request(lambda: access.check(request.environ, request.path))
-    app.register_error_handler(Exception, _refusal)
+    app.register_error_handler(Exception, refusal)
 
     @app.get("/")
     def show_page() -> Response:
@@ -60,26 +60,8 @@ def new_app(page: str, access: Access) -> Flask:
     return app
 
 
-def add_lean_post(app: Flask, access: Access, path: str, answer: Callable[[Any], Any]) -> None:
-    """A route from JSON to JSON that skips Flask's request objects, a quarter of a scan's cost."""
-    app.add_url_rule(path, path, methods=["POST"])  # so that other methods get their 405
-    others = app.wsgi_app
-
-    def wsgi_app(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-        if environ.get("PATH_INFO") != path or environ["REQUEST_METHOD"] != "POST":
-            return others(environ, start_response)
-        try:
-            access.check(environ, path)
-            text = _json(answer(body(environ)))
-        except Exception as error:
-            return _refusal(error)(environ, start_response)
-        start_response("200 OK", [*_ALWAYS, _JSON, ("Content-Length", str(len(text)))])
-        return [text]
-
-    app.wsgi_app = wsgi_app  # type: ignore[method-assign]
-
-
-def _refusal(error: Exception) -> Response:
+def refusal(error: Exception) -> Response:
+    """An error as JSON, with its status."""
     status, message = explain(error)
     response = reply({"error": message}, status)
     if status == 401:
@@ -103,6 +85,13 @@ def explain(error: Exception) -> tuple[int, str]:
 def reply(data: Any, status: int = 200) -> Response:
     """`data` as JSON, with null for NaN and infinity."""
     return Response(_json(data), status, [*_ALWAYS, _JSON])
+
+
+def respond(data: Any, start_response: Any) -> list[bytes]:
+    """The same as `reply`, in bare WSGI."""
+    text = _json(data)
+    start_response("200 OK", [*_ALWAYS, _JSON, ("Content-Length", str(len(text)))])
+    return [text]
 
 
 def _json(data: Any) -> bytes:
@@ -132,7 +121,12 @@ def body(environ: Environ | None = None) -> Any:
 
 def parsed(schema: type[_Body]) -> _Body:
     """The request's JSON as a `schema`."""
-    return Document(body(), "body").parse(schema)
+    return checked(schema, body())
+
+
+def checked(schema: type[_Body], data: Any) -> _Body:
+    """A request's decoded JSON as a `schema`."""
+    return Document(data, "body").parse(schema)
 
 
 def query(schema: type[_Body]) -> _Body:

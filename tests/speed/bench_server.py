@@ -12,10 +12,10 @@ from tests.speed.measure import Row, best_s, process
 # The same waitress with the same settings, and none of radiosim's guards. Given an argument, the
 # route is answered by the polling thread, as scans are, and not by a worker, as is usual.
 EMPTY = """
-import sys, flask, radiosim.server
+import sys, types, flask, radiosim.server
 app = flask.Flask("empty")
 app.post("/v1/locate")(lambda: "{}")
-app.config["QUICK_PATHS"] = sys.argv[1:]
+app.extensions["batching"] = types.SimpleNamespace(paths=sys.argv[1:], prepare=len)
 server = radiosim.server.Server(lambda *_: app, "127.0.0.1", 0, None)
 print(server.url, flush=True)
 server.wait()

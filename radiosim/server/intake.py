@@ -1,0 +1,64 @@
+"""`Intake`: the routes that take scans, in front of Flask."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from flask import Flask, Response
+
+from radiosim.server.access import Access
+from radiosim.server.positioning import Positioning
+from radiosim.server.scans import Scan
+from radiosim.server.tracks import Estimate
+from radiosim.server.web import body, refusal, respond
+
+_OUTCOME = "radiosim.outcome"
+
+
+class Post(NamedTuple):
+    """How a route reads a scan from JSON, and words its estimate and its errors."""
+
+    read: Callable[[Any], Scan]
+    answer: Callable[[Estimate], Any] = dict
+    refuse: Callable[[Exception], Response] = refusal
+
+
+class Intake:
+    """Scans that arrive together are read, then located, then committed as one, then answered.
+
+    Doing each step for all of them keeps its code and data in the processor's cache, and Flask's
+    request objects are skipped. Together that halves the cost of a scan.
+    """
+
+    def __init__(self, app: Flask, positioning: Positioning, access: Access) -> None:
+        self.paths: dict[str, Post] = {}
+        self._app, self._others = app, app.wsgi_app
+        self._positioning, self._access = positioning, access
+        app.wsgi_app = self  # type: ignore[method-assign]
+        app.extensions["batching"] = self
+
+    def add(self, path: str, post: Post) -> None:
+        self.paths[path] = post
+        self._app.add_url_rule(path, path, methods=["POST"])  # so that other methods get a 405
+
+    def prepare(self, environs: Sequence[dict[str, Any]]) -> None:
+        """Leave in each environ its stored scan's estimate, or what went wrong."""
+        accepted, scans = [], []
+        for environ in environs:
+            try:
+                self._access.check(environ, environ["PATH_INFO"])
+                scans.append(self.paths[environ["PATH_INFO"]].read(body(environ)))
+                accepted.append(environ)
+            except Exception as error:
+                environ[_OUTCOME] = error
+        for environ, outcome in zip(accepted, self._positioning.record(scans), strict=True):
+            environ[_OUTCOME] = outcome
+
+    def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        post = self.paths.get(environ.get("PATH_INFO", ""))
+        if post is None or environ["REQUEST_METHOD"] != "POST":
+            return self._others(environ, start_response)
+        if _OUTCOME not in environ:
+            self.prepare([environ])
+        if isinstance(outcome := environ.pop(_OUTCOME), Exception):
+            return post.refuse(outcome)(environ, start_response)
+        return respond(post.answer(outcome), start_response)

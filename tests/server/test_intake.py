@@ -1,0 +1,38 @@
+import json
+import re
+import socket
+
+import radiosim
+from radiosim.server import tracks
+from tests.server.load import phones_of, post_all
+
+
+def port_of(server):
+    return int(server.url.rpartition(":")[2])
+
+
+def test_in_a_crowd_each_scan_gets_its_own_outcome(serve, counter, plan, monkeypatch):
+    monkeypatch.setattr(tracks, "MAX_DEVICES", 90)
+    server = serve(counter)
+    trace = radiosim.simulate({"floorplan": plan, "duration_s": 6, "walkers": [{"count": 200}]})
+    phones = phones_of(trace)
+    phones[::2] = [[(s, sent.replace(b"rssi", b"rsi!")) for s, sent in p] for p in phones[::2]]
+    by_status = {200: set(), 400: set(), 429: set()}
+    for scan, status in post_all(port_of(server), phones):
+        by_status[status].add(scan["device"])
+    assert by_status[400] == {phone[0][0]["device"] for phone in phones[::2]}
+    assert (len(by_status[200]), len(by_status[429])) == (90, 10)
+    stored = server.app.test_client().get("/v1/devices").json["devices"]
+    assert {scan["device"]: scan["x"] for scan in stored} == dict.fromkeys(by_status[200], 4)
+
+
+def test_scans_and_other_requests_may_alternate_in_a_pipeline(serve, counter):
+    scan = json.dumps({"device": "a", "rssi": {"ap1": -50}})
+    post = f"POST /v1/locate HTTP/1.1\r\nContent-Length: {len(scan)}\r\n\r\n{scan}"
+    ping = "GET /ping HTTP/1.1\r\n{}\r\n"
+    sent = post * 2 + ping.format("") + post + ping.format("Connection: close\r\n")
+    address = ("127.0.0.1", port_of(serve(counter)))
+    with socket.create_connection(address, 30) as link, link.makefile() as answers:
+        link.sendall(sent.encode())
+        found = re.findall(r'"x":\d|pong', answers.read())
+    assert found == ['"x":1', '"x":2', "pong", '"x":3', "pong"]
