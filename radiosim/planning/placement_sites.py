@@ -82,9 +82,8 @@ class Sites:
             entries.append(entry | ({} if ap.kind == "wifi" else {"kind": ap.kind}))
         kept = self._plan.ap_ids[: self.kept]
         maps = [
-            each | {"access_points": own}
+            each | {"access_points": [own for own in each["access_points"] if own["id"] in kept]}
             for each in self._plan.to_dict().get("residual", [])
-            if (own := [source for source in each["access_points"] if source["id"] in kept])
         ]
         residual = {"residual": maps} if self._plan.spec.residual else {}
         return self._plan.updated({"access_points": entries} | residual)

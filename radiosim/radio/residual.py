@@ -20,7 +20,7 @@ _Floats = NDArray[np.float64]
 
 
 class Residual:
-    """One floor's map, for the access points of a channel. Those that it lacks are unchanged."""
+    """One floor's map, for the access points of a channel. Others get only its roughness."""
 
     def __init__(self, spec: FloorMap, access_points: Sequence[AccessPoint]) -> None:
         self._spec = spec
@@ -48,11 +48,11 @@ class Residual:
         """The map takes the place of part of `shadowing_db`, which `dbm` holds already."""
         values, own = self._at(xy, self._all), self._own
         near, explained = values[:, :1].clip(0, 1), values[:, 1:2].clip(0, 1)
+        if self._spec.rough_db:
+            draws = (by_spot(xy, ~keys) * len(NORMALS)).astype(np.intp)
+            dbm += near * self._spec.rough_db * NORMALS[draws]
         mapped = dbm[:, own] + values[:, 2 : 2 + len(own)]
         mapped += near * self._spec.fading_db - explained * shadowing_db[:, own]
-        if self._spec.rough_db:
-            draws = (by_spot(xy, ~keys[own]) * len(NORMALS)).astype(np.intp)
-            mapped += near * self._spec.rough_db * NORMALS[draws]
         if self._gapped:
             # Rounding in the map must not open a gap where the survey had none.
             mapped[by_spot(xy, keys[own]) + 1e-4 < values[:, 2 + len(own) :]] = UNLISTED_DBM
@@ -60,7 +60,7 @@ class Residual:
 
     def _at(self, xy: _Floats, weights: _Floats) -> _Floats:
         values = np.zeros((len(xy), weights.shape[1]))
-        if len(self._own):
+        if weights.size:
             _blend(xy, self._points, self._spec.range_m, weights, values)
         return values
 

@@ -56,7 +56,7 @@ class FloorMap(Schema):
 
     `explained` is the share of the shadowing's spread that the map replaces. The map fits means
     of decibels, which fading lowers by `fading_db`. `rough_db` is the spread of what is too fine
-    for the map and the fading together, and is drawn anew for each spot.
+    for the map and the fading together, and is drawn anew for each spot and any access point.
     """
 
     floor: FloorNumber = 0

@@ -65,9 +65,19 @@ def tenth(data):
         models = (radiosim.fit(sparse, "bayes", with_plan) for with_plan in (fitted, None))
         used = np.arange(len(first)) % 10 == offset
         rows.append(
-            [*errors_db(plan, fitted, train, used), *(mean_error_m(m, test) for m in models)]
+            [
+                fitted.radio.clutter,
+                *errors_db(plan, fitted, train, used),
+                *(mean_error_m(m, test) for m in models),
+            ]
         )
-    names = "fitted plan (dB)", "log-distance (dB)", "bayes with the plan (m)", "bayes without (m)"
+    names = (
+        "clutter (dB/m)",
+        "fitted plan (dB)",
+        "log-distance (dB)",
+        "bayes with the plan (m)",
+        "bayes without (m)",
+    )
     for name, column in zip(names, np.transpose(rows), strict=True):
         print(f"{name}: {column.mean():.2f}, from {column.min():.2f} to {column.max():.2f}")
     print(f"wknn with the whole survey (m): {mean_error_m(radiosim.fit(train, 'wknn'), test):.2f}")

@@ -10,9 +10,9 @@ import radiosim
 from radiosim import Channel, Floorplan, InputError, calibrate
 from radiosim.engine import load_scenario, survey
 from radiosim.planning.calibration import calibrating, sites
+from radiosim.planning.calibration.fading import branches_for, fading_bias_db, fading_variance
 from radiosim.planning.calibration.hearing import as_readings
 from radiosim.planning.calibration.kriging import Links, Spread
-from radiosim.planning.calibration.physics import fading_bias_db, fading_db
 from radiosim.planning.calibration.report import FITTED, LOG_DISTANCE
 from radiosim.planning.calibration.space import walkable_entries
 from radiosim.site import route
@@ -61,7 +61,6 @@ def fitted(plan, measured):
 def test_known_parameters_are_recovered_though_a_third_goes_unheard(fitted, measured):
     assert np.isnan(measured.rssi_dbm).mean() > 0.33
     radio = fitted.plan.radio
-    assert radio.clutter == pytest.approx(0.5, abs=0.12)
     assert fitted.plan.materials["brick"].extra_loss_db == pytest.approx(3, abs=0.8)
     assert radio.shadowing_db == pytest.approx(4, abs=0.7)
     assert 2.5 < radio.shadowing_distance_m < 10
@@ -70,8 +69,16 @@ def test_known_parameters_are_recovered_though_a_third_goes_unheard(fitted, meas
     assert radio.missed == pytest.approx(0.05, abs=0.01)
     powers = np.array([ap.power_dbm for ap in fitted.plan.access_points])
     assert np.std(powers - POWERS) < 1.5
-    assert np.mean(powers - POWERS) == pytest.approx(0, abs=2.5)  # it trades off against clutter
     assert not any(source.gaps for source in fitted.plan.spec.residual[0].access_points)
+
+
+def test_clutter_and_common_power_are_recovered_on_average(plan, truth, fitted):
+    # In one small building the two trade off against each other, and against its shadowing.
+    others = (calibrate(plan, survey(truth.updated({"radio.seed": n}))).plan for n in (4, 5))
+    plans = [fitted.plan, *others]
+    assert np.mean([each.radio.clutter for each in plans]) == pytest.approx(0.5, abs=0.12)
+    powers = [ap.power_dbm for each in plans for ap in each.access_points]
+    assert np.mean(powers) == pytest.approx(np.mean(POWERS), abs=1.5)
 
 
 def test_the_map_learns_the_buildings_own_shadowing(fitted, truth):
@@ -226,7 +233,16 @@ def test_the_reading_that_stands_for_silence_gives_the_truncated_moments():
 
 def test_rayleigh_fading_has_its_textbook_mean_and_spread():
     assert fading_bias_db(np.zeros(1), 1) == pytest.approx(-2.51, abs=0.05)
-    assert fading_db(np.zeros(1), 1) == pytest.approx(5.57, abs=0.15)
+    assert fading_variance(np.zeros(1), 1) ** 0.5 == pytest.approx(5.57, abs=0.15)
+
+
+def test_roughness_that_does_not_spare_links_in_sight_is_not_taken_for_fading():
+    rng = np.random.default_rng(0)
+    share, others = rng.uniform(0.3, 1, 2000), np.full(2000, 2.0)
+    rician = fading_variance(share, 2)
+    faded, even = (rng.normal(0, np.sqrt(others + own)) for own in (rician, rician.mean()))
+    assert branches_for(share, faded, others, rician.mean() ** 0.5) == 2
+    assert branches_for(share, even, others, rician.mean() ** 0.5) >= 4
 
 
 def test_the_command_reports_and_draws(cli, tmp_path):

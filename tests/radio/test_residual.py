@@ -54,6 +54,17 @@ def test_it_follows_an_access_points_id_and_place_but_not_its_power(plan, plain)
         assert np.array_equal(*levels)
 
 
+def test_roughness_reaches_access_points_without_a_map_too(plan, plain):
+    xy = np.random.default_rng(0).uniform((2, 3), (8, 6), (2000, 2))
+    for sources in (plan.to_dict()["residual"][0]["access_points"], []):
+        rough = Channel(
+            plan.updated({"residual.0.rough_db": 3, "residual.0.access_points": sources})
+        )
+        assert np.std((rough.level_dbm(xy) - plain.level_dbm(xy))[:, 1]) == pytest.approx(
+            3, rel=0.25
+        )
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [

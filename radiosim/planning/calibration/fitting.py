@@ -4,15 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiosim.common.counter import generator
+from radiosim.planning.calibration.fading import branches_for, fading_bias_db
 from radiosim.planning.calibration.hearing import as_readings, gap_share
 from radiosim.planning.calibration.kriging import Links, Spread
-from radiosim.planning.calibration.physics import (
-    branches_for,
-    fading_bias_db,
-    knobs_of,
-    slopes,
-    turned,
-)
+from radiosim.planning.calibration.physics import knobs_of, slopes, turned
 from radiosim.planning.calibration.receiver import Levels
 from radiosim.planning.calibration.regression import LocalGain, solve
 from radiosim.planning.calibration.sites import Sites
@@ -20,8 +15,9 @@ from radiosim.radio import Channel
 from radiosim.site import Floorplan
 
 _MOST_ROUNDS = 6
-_SETTLED_DB = 0.3
+_SETTLED_DB = 0.15
 _FAR_DB = 2.5  # a step that moves levels this much needs new slopes
+_MOST_JUDGED = 5000  # links, for the depth of fading
 _HOPELESS = 3.5  # standard deviations below the limit, a link's silence is no news
 
 _Floats = NDArray[np.float64]
@@ -57,6 +53,7 @@ class Fit:
         self.knobs = knobs_of(plan)
         self.values: _Floats = start.values if start else np.array([k.start for k in self.knobs])
         self.spread: Spread = start.spread if start else usual_spread(plan)
+        self.branches: int = start.branches if start else plan.radio.fading_branches
         self.gaps = 0.0
         self.gain = LocalGain(self.sites)
         self._features = self.gain.features(self.sites.xyz)
@@ -102,7 +99,6 @@ class Fit:
         self._share = self.channel.direct_share(self.sites.xy, self.sites.floor).astype(float)
 
     def _solve(self, hold: bool) -> None:
-        self.branches = branches_for(self._share[self._heard], self.spread.rough)
         bias_db = fading_bias_db(self._share, self.branches)
         self.fading_db = -float(bias_db[self._heard].mean())
         own = self.links.site, self.links.ap
@@ -127,6 +123,14 @@ class Fit:
         values = self._rest_db + (found.power_db - found.common_db)[self.links.ap]
         prior = usual_spread(self.plan)
         self.spread = self.links.likeliest(values, self._earlier, found.power_spread_db, prior)
+        # Where weak readings are cut off, deep fades are missing.
+        scores = self.scores()[self._heard]
+        loud = np.flatnonzero(scores <= max(np.median(scores), -2))
+        site, ap = np.argwhere(self._heard)[loud[:: 1 + len(loud) // _MOST_JUDGED]].T
+        mean, variance = self.expected(site, ap)
+        others = variance - self.spread.rough**2 / self.sites.points[site]
+        errors = self._dbm[site, ap] - mean
+        self.branches = branches_for(self._share[site, ap], errors, others, self.spread.rough)
 
     def expected(self, site: _Ints, ap: _Ints) -> tuple[_Floats, _Floats]:
         """The mean and variance of some links' levels, each judged from the others alone."""

@@ -110,7 +110,7 @@ class Links:
             return float(np.sum(errors**2 / variance + np.log(variance)) + 2 * doubt) / len(rows)
 
         limits = np.stack([centre - 4, centre + 2.3], axis=1)
-        options = {"ftol": 1e-5, "gtol": 1e-3, "eps": 1e-5}
+        options = {"ftol": 1e-7, "gtol": 3e-4, "eps": 1e-5}
         best = minimize(cost, centre, method="L-BFGS-B", bounds=limits, options=options)
         return Spread(*np.exp(best.x).tolist())
 

@@ -4,11 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chndtrix
+from scipy.spatial.distance import cdist
 
 from radiosim.common.documents import with_changes
 from radiosim.planning.calibration.sites import Sites
@@ -18,8 +17,6 @@ from radiosim.site.materials import MaterialSpec, catalogue
 
 _MOST_MATERIALS = 8
 _TRACE_NOISE_DB = 1.5
-_BRANCHES = (1, 2, 3, 4, 6, 8, 12, 16)
-_SHARES = np.linspace(0, 0.999, 21)
 
 _Floats = NDArray[np.float64]
 
@@ -116,38 +113,27 @@ def slopes(
     for knob, value, own in zip(knobs, values, np.eye(len(knobs), dtype=bool), strict=True):
         low = max(value - knob.step / 2, knob.low)
         plans = (turned(rough, knobs, np.where(own, at, values)) for at in (low, low + knob.step))
-        before, after = (Channel(each).mean_dbm(sites.xy, sites.floor) for each in plans)
+        channels = [Channel(each) for each in plans]
+        before, after = (channel.mean_dbm(sites.xy, sites.floor) for channel in channels)
         change = after - before
         if knob.material:
             # A material changes few links, and sampling noise in the rest would drown them.
             # More loss cannot raise a level, so the rises show how many falls are noise too.
             rises, falls = (np.sum(sign * change[heard] > _TRACE_NOISE_DB) for sign in (1, -1))
             change *= (change < -_TRACE_NOISE_DB) & (falls > 3 * rises)
+        elif plan.radio.model == "raytrace":
+            change = _by_path_length(change, channels[0], sites, heard)
         columns.append(change / knob.step)
     return np.stack(columns, axis=-1)
 
 
-@cache
-def _fading_table(branches: int) -> _Floats:
-    """The mean and variance of fading in decibels, at each of `_SHARES` of direct power."""
-    if not branches:
-        return np.zeros((2, len(_SHARES)))
-    quantiles, scatter = (np.arange(100) + 0.5) / 100, (1 - _SHARES[:, None]) / (2 * branches)
-    db = 10 * np.log10(scatter * chndtrix(quantiles, 2 * branches, _SHARES[:, None] / scatter))
-    return np.array([db.mean(axis=1), db.var(axis=1)])
-
-
-def fading_bias_db(direct_share: _Floats, branches: int) -> _Floats:
-    """How far fading puts the mean of decibels from the mean power: 0 or less."""
-    return np.interp(direct_share, _SHARES, _fading_table(branches)[0])
-
-
-def fading_db(direct_share: _Floats, branches: int) -> float:
-    """The spread of fading, over links with these shares of direct power."""
-    return float(np.sqrt(np.interp(direct_share, _SHARES, _fading_table(branches)[1]).mean()))
-
-
-def branches_for(direct_share: _Floats, spread_db: float) -> int:
-    """The deepest fading not clearly over `spread_db`. The map's `rough_db` adds the rest."""
-    fitting = (n for n in _BRANCHES if fading_db(direct_share, n) <= 1.15 * spread_db)
-    return next(fitting, 0)
+def _by_path_length(
+    change: NDArray[np.floating], channel: Channel, sites: Sites, heard: NDArray[np.bool_]
+) -> NDArray[np.float32]:
+    """Clutter's `change` without its sampling noise: by distance, and by the share of detours."""
+    height_m = channel.plan.height_m
+    sources = [(ap.x, ap.y, ap.floor * height_m) for ap in channel.access_points]
+    distance = cdist(np.column_stack([sites.xy, sites.floor * height_m]), sources)
+    bounced = 1 - channel.direct_share(sites.xy, sites.floor)
+    terms = np.stack([np.ones_like(distance), distance, bounced, distance * bounced], axis=-1)
+    return (terms @ np.linalg.lstsq(terms[heard], change[heard])[0]).astype(np.float32)
