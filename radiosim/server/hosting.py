@@ -48,6 +48,7 @@ class Server:
             )
             # Requests that wait their turn are normal here, and waitress warns of each one.
             logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+            self._stopping = threading.Event()
             self._thread = threading.Thread(target=self._poll, daemon=True)
             self._thread.start()
             stack.callback(self._stop)
@@ -65,7 +66,7 @@ class Server:
         self._stack.close()
 
     def _poll(self) -> None:
-        while self._channels:
+        while not self._stopping.is_set():
             known = len(self._channels)
             wasyncore.loop(timeout=1, use_poll=True, map=self._channels, count=1)
             # waitress accepts one connection a pass, and under load a pass holds hundreds of scans.
@@ -75,10 +76,11 @@ class Server:
             self._dispatcher.answer_waiting()
 
     def _stop(self) -> None:
-        self._dispatcher.shutdown()
-        # Sockets are closed by the thread that polls them, whose loop then ends.
-        self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
+        self._stopping.set()
+        self._waitress.pull_trigger()
         self._thread.join()
+        self._dispatcher.shutdown()
+        wasyncore.close_all(self._channels)
 
     def __enter__(self) -> Self:
         return self
