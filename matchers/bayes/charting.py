@@ -113,7 +113,7 @@ def _atlas(
     def by_cell(of_grid: np.ndarray, of_places: np.ndarray, pad: int | None = None) -> np.ndarray:
         return np.concatenate([_padded(of_grid, pad), _padded(of_places[:spots], pad)])
 
-    at, origin = by_cell(grid.at, places.at), places.at[:, :2].mean(axis=0)
+    at, origin = by_cell(grid.at, places.at), np.median(places.at[:, :2], axis=0)
     links = _padded(grid.links, -1)
     if spots:
         patches = [*patches, measured_patch(places, len(links))]

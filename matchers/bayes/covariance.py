@@ -62,21 +62,23 @@ def _decay(exponent: Floats) -> Floats:
 
 def separations(one: Floats, other: Floats) -> Separations:
     """Each (n, m), between n and m points that are x, y, storey and room."""
-    a, b = ((points - one[0]).astype(np.float32) for points in (one, other))
+    centre = np.median(one, axis=0)
+    a, b = ((points - centre).astype(np.float32) for points in (one, other))
     east, north, up, rooms = (np.subtract.outer(a[:, axis], b[:, axis]) for axis in range(4))
     return Separations(np.sqrt(east * east + north * north), np.abs(up), np.abs(np.sign(rooms)))
 
 
-def learn_covariance(places: Places, excess_db: Floats) -> Covariance:
+def learn_covariance(places: Places, excess_db: Floats, gap_m: float) -> Covariance:
     """The most probable covariance of `excess_db` (places, aps), from patches of heard places."""
     from scipy.optimize import minimize
 
-    if not places.heard.any():
-        return Covariance()
+    stretch = max(gap_m / 10, 1)  # a very sparse survey shows only longer scales
+    guess = Covariance()
+    guess = guess._replace(smooth_m=guess.smooth_m * stretch, rough_m=guess.rough_m * stretch)
     apart, values, readings = _patches(places, excess_db)
     used = readings > 0
     pairs, diagonal = used[:, :, None] & used[:, None], np.arange(_PATCH_PLACES)
-    usual, noise_variance = np.log(Covariance()), places.noise_variance
+    usual, noise_variance = np.log(guess), places.noise_variance
     # A small survey's patches repeat each other, and must not outvote the prior.
     weight = min(1.0, np.count_nonzero(places.heard) / used.sum())
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radiosim import Trace
+from radiosim import InputError, Trace
 
 from .arrays import Floats, Ints
 
+MAX_LINKS = 20_000_000  # places times access points
 MERGED_WITHIN_M = 0.5
 BUILDINGS_APART = 1000.0  # in floors, so that nothing is shared between two buildings
 STOREYS_APART = np.array([1, 1, 1e9])  # scales points so that near ones share a storey
@@ -82,6 +83,11 @@ def gather(rssi_dbm: Floats, at: Floats, place: Ints) -> Places:
     """Sum up scans by `place`, whose numbers run from 0 with no gaps."""
     scans = np.bincount(place).astype(np.float32)
     shape = len(scans), rssi_dbm.shape[1]
+    if shape[0] * shape[1] > MAX_LINKS:
+        raise InputError(
+            f"bayes takes up to {MAX_LINKS:,} places times access points (found {shape[0]:,} by "
+            f"{shape[1]:,}); fit each building alone, or leave out seldom heard access points"
+        )
     rows, aps = np.nonzero(~np.isnan(rssi_dbm))
     link, dbm = place[rows] * shape[1] + aps, rssi_dbm[rows, aps]
 
