@@ -1,10 +1,11 @@
 """Digests of code and data, so that a cached result is reused only for the same content."""
 
+import ast
 import hashlib
-import inspect
 import pickle
 import secrets
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -66,17 +67,24 @@ def _sources(module: ModuleType | None) -> list[Path]:
     own = Path(getattr(module, "__file__", None) or "")
     if module is None or not own.is_file():
         return []
-    found, pending = {own}, [module]
+    found, pending = {own}, [own]
     while pending:
-        for value in list(vars(pending.pop()).values()):
-            used = inspect.getmodule(value) if callable(value) or inspect.ismodule(value) else None
-            path = Path(getattr(used, "__file__", None) or "")
-            if used and path not in found and _beside(used, path, own.parent):
-                found.add(path)
-                pending.append(used)
+        for name in _imported(pending.pop()):
+            found.update((own.parent / name).rglob("*.py"))
+            if (file := own.parent / f"{name}.py").is_file() and file not in found:
+                found.add(file)
+                pending.append(file)
     return sorted(found)
 
 
-def _beside(module: ModuleType, path: Path, folder: Path) -> bool:
-    top = module.__name__.partition(".")[0]
-    return path.is_file() and (path.parent == folder or path.is_relative_to(folder / top))
+def _imported(file: Path) -> Iterator[str]:
+    """Read from the text, as a module's globals show neither constants nor imports in functions."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):  # an extension module, or a file that is never reached
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module.partition(".")[0]

@@ -132,6 +132,16 @@ def test_a_fingerprint_follows_parameters_source_and_imported_neighbours(tmp_pat
     assert len({*seen, fingerprint()}) == 4
 
 
+@pytest.mark.parametrize("line", ["from its_settings import A", "def f():\n import its_settings"])
+def test_a_fingerprint_follows_a_constant_and_an_import_in_a_function(tmp_path, line):
+    (tmp_path / "mine.py").write_text(line + PLUGIN)
+    seen = set()
+    for text in ("A = 1", "A = 2"):
+        (tmp_path / "its_settings.py").write_text(text)
+        seen.add(parse_spec("mine.py:Mine", beside=tmp_path).fingerprint())
+    assert len(seen) == 2
+
+
 def test_a_fingerprint_tells_apart_instances_and_classes_made_by_one_function():
     def made(value):
         class Made(Smoothed):
