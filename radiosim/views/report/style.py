@@ -67,7 +67,7 @@ def report_style() -> Iterator[None]:
 def picture(figure: Figure, title: str, caption: str, file: str, wide: bool) -> Picture:
     svg, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(svg, format="svg", dpi=120, metadata={"Date": None})
-    figure.set_layout_engine("none")  # it has been laid out once, which is the slow part
+    figure.set_layout_engine(None)  # it is laid out now; with "none" it would still be drawn twice
     figure.savefig(pdf, format="pdf", dpi=120, metadata={"CreationDate": None})
     uri = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
     return Picture(title, caption, uri, pdf.getvalue(), file, wide)
