@@ -84,5 +84,8 @@ def _on_files(data: dict[str, Any], faults: Sequence[Any]) -> dict[str, Any]:
     definition: dict[str, Any] = {"name": Path(data["train"]).name if named else "bench"}
     definition["data"] = [data]
     if faults:
-        definition["conditions"] = [{"name": "healthy"}, {"name": "faulty", "faults": list(faults)}]
+        from radiosim.engine.faults.kinds import listed
+
+        faulty = {"name": "faulty", "faults": list(listed(faults))}
+        definition["conditions"] = [{"name": "healthy"}, faulty]
     return definition

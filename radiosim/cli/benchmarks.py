@@ -39,7 +39,9 @@ def bench(
     floorplan: Annotated[str | None, typer.Option(help="The plan of your building.")] = None,
     split: Annotated[
         str | None,
-        typer.Option(metavar="BY", help="auto, point, walk, device, time, block, nth or scan."),
+        typer.Option(
+            metavar="BY", help="auto, point, walk, stretch, device, time, block, nth or scan."
+        ),
     ] = None,
     test_share: Annotated[
         float | None, typer.Option(help="The share that a split holds out.  [default: 0.2]")

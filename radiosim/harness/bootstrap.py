@@ -7,6 +7,7 @@ further, that end is used.
 
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ REPLICATES = 1000
 MOST_UNITS = 1000  # more are pooled: groups of independent units are still independent
 
 _TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+_NORMAL_T = NormalDist().inv_cdf(_TAILS[1])
+_MANY_UNITS = 100  # from here on, allowing for their number would add under 2% to an interval
 
 Interval = tuple[float, float]
 
@@ -72,15 +75,23 @@ class Bootstrap:
             return None
         totals = np.bincount(self._unit, weight * np.nan_to_num(np.concatenate(values)))
         drawn = self._draws @ weights
-        low, high = np.quantile((self._draws @ totals)[drawn > 0] / drawn[drawn > 0], _TAILS)
-        return low, high
+        ends = np.quantile((self._draws @ totals)[drawn > 0] / drawn[drawn > 0], _TAILS)
+        if (units := int(np.count_nonzero(weights))) < _MANY_UNITS:
+            # Draws from a few units spread too little: of 10, a plain interval holds 88%.
+            stretch = np.sqrt(units / (units - 1)) * _students_t(units) / _NORMAL_T
+            middle = totals.sum() / weights.sum()
+            ends = middle + stretch * (ends - middle)
+        return ends[0], ends[1]
 
 
 def _widened(interval: Interval, per_seed: Sequence[float]) -> Interval:
     middle, reach = np.mean(per_seed), 0.0
     if np.ptp(per_seed):
-        from scipy.special import stdtrit
-
-        error = np.std(per_seed, ddof=1) / np.sqrt(len(per_seed))
-        reach = stdtrit(len(per_seed) - 1, _TAILS[1]) * error
+        reach = _students_t(len(per_seed)) * np.std(per_seed, ddof=1) / np.sqrt(len(per_seed))
     return float(min(interval[0], middle - reach)), float(max(interval[1], middle + reach))
+
+
+def _students_t(samples: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(samples - 1, _TAILS[1]))

@@ -43,6 +43,7 @@ COLUMNS: Columns = {
     "accuracy": ("room", percent),
     "floor_accuracy": ("floor", percent),
     "answered": ("answered", percent),
+    "ranked_m": ("ranked by (m)", metres),
     "before_mean_m": ("before (m)", metres),
     "during_mean_m": ("during (m)", metres),
     "after_mean_m": ("after (m)", metres),
@@ -56,7 +57,7 @@ COLUMNS: Columns = {
     "batch_us": ("in a batch (µs)", amount),
     "model_kb": ("model (kB)", amount),
 }
-BRIEF = ("mean_m", "median_m", "p90_m", "accuracy", "floor_accuracy", "answered")
+BRIEF = ("mean_m", "median_m", "p90_m", "accuracy", "floor_accuracy", "answered", "ranked_m")
 
 
 def leaderboard(panel: Panel, ranking: Sequence[Row], names: Sequence[str] = BRIEF) -> Board:
@@ -85,6 +86,9 @@ def _tells(name: str, panel: Panel, ranking: Sequence[Row]) -> bool:
         one_floor = truth.floor is None or truth.floor.min() == truth.floor.max()
         if one_floor and truth.building is None:
             return False
+    if name == "ranked_m":  # only where it explains an order that the mean does not
+        means = [row["mean_m"] for row in ranking if row["mean_m"] is not None]
+        return panel.metric == "mean_m" and means != sorted(means)
     return name == panel.metric or any(row.get(name) is not None for row in ranking)
 
 

@@ -1,7 +1,7 @@
 """Scoring estimates against the truth.
 
 Every test scan counts. One that a matcher declines is a wrong label, a wrong floor and a guess at
-the survey's centroid, so declining never does better than that guess.
+the survey's centroid. That guess can beat a poor answer, so a ranking charges `furthest_m` instead.
 """
 
 from collections.abc import Sequence
@@ -67,6 +67,14 @@ def centroid(survey: Trace) -> tuple[float, float] | None:
     return tuple(known.mean(axis=0).tolist())
 
 
+def furthest_m(truth: Trace, survey: Trace) -> Values:
+    """The largest error that an answer within the survey's bounds could have, for each scan."""
+    if truth.x is None or centroid(survey) is None:
+        return np.full(len(truth), np.nan, np.float32)
+    low, high = np.nanmin(survey.xy, axis=0), np.nanmax(survey.xy, axis=0)
+    return np.hypot(*np.maximum(truth.xy - low, high - truth.xy).T).astype(np.float32)
+
+
 def mark(truth: Trace, estimates: Estimates, guess_xy: tuple[float, float] | None) -> Marks:
     """Judge each estimate. `guess_xy` stands in for a missing position."""
     if len(truth) != len(estimates):
@@ -106,7 +114,7 @@ def summarise(marks: Marks, phase: NDArray[np.int8] | None = None) -> Scores:
     """The metrics of one run. `phase` says which scans came before, during and after a fault."""
     error_m = known(marks.error_m)
     quantiles = np.quantile(error_m, list(QUANTILES.values())).tolist() if len(error_m) else None
-    means = {name: _mean(getattr(marks, column)) for name, column in MEANS.items()}
+    means = {name: mean_of(getattr(marks, column)) for name, column in MEANS.items()}
     scores: Scores = {"scans": len(marks.answered), "mean_m": means["mean_m"]}
     scores |= dict(zip(QUANTILES, quantiles or [None] * len(QUANTILES), strict=True))
     scores["rmse_m"] = float(np.sqrt(np.mean(error_m**2))) if len(error_m) else None
@@ -115,7 +123,7 @@ def summarise(marks: Marks, phase: NDArray[np.int8] | None = None) -> Scores:
     for metric in ("mean_m", "accuracy"):
         values = getattr(marks, MEANS[metric])
         for code, name in enumerate(PHASES):
-            scores[f"{name}_{metric}"] = None if phase is None else _mean(values[phase == code])
+            scores[f"{name}_{metric}"] = None if phase is None else mean_of(values[phase == code])
     return scores
 
 
@@ -130,7 +138,8 @@ def known(values: Values) -> NDArray[np.float64]:
     return values[~np.isnan(values)].astype(np.float64)
 
 
-def _mean(values: Values) -> float | None:
+def mean_of(values: Values) -> float | None:
+    """None where there is nothing to judge."""
     return float(kept.mean()) if len(kept := known(values)) else None
 
 

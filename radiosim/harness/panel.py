@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from radiosim.harness.bootstrap import Bootstrap
 from radiosim.harness.jobs import Failure, Outcomes
-from radiosim.harness.metrics import BEFORE, DURING, Marks, Scores, averaged, mark
+from radiosim.harness.metrics import BEFORE, DURING, Marks, Scores, Values, averaged, mark
 from radiosim.harness.store import unpack
 from radiosim.harness.trials import Trial
 from radiosim.traces import Estimates, Trace
@@ -46,6 +46,13 @@ class Round:
     def during(self) -> NDArray[np.bool_]:
         """Which scans were taken while a fault was on."""
         return np.zeros(len(self.truth), bool) if self.phase is None else self.phase == DURING
+
+    def ranked_m(self, run: Run) -> Values:
+        """`error_m`, with the worst that an answer could have done wherever none was given."""
+        furthest_m = np.concatenate([trial.origin.furthest_m for trial, _ in self._folds])
+        said = run.estimates
+        placed = said.answered & (said.x is not None and np.isfinite(said.x))
+        return np.where(placed, run.marks.error_m, furthest_m)
 
     def failure(self, matcher: str) -> Failure | None:
         outcomes = (outcomes[matcher] for _, outcomes in self._folds)

@@ -25,6 +25,11 @@ _VARIABLE = re.compile(r"^\$(?:(\w+)|\{(\w+)\})(?=/)")
 class Survey:
     """The plan's own survey."""
 
+    def scenario(self, plan: "Floorplan", seed: int, faults: Sequence[Any] = ()) -> "Scenario":
+        from radiosim.engine import Scenario
+
+        return Scenario(plan, seed, survey=True, faults=tuple(faults))
+
     def __str__(self) -> str:
         return "the simulated survey"
 
@@ -49,10 +54,11 @@ class Walks:
 
     def scenario(self, plan: "Floorplan", seed: int, faults: Sequence[Any] = ()) -> "Scenario":
         from radiosim.engine import load_scenario
+        from radiosim.engine.faults.kinds import listed
 
         keys = {key: value for key, value in self.keys.items() if key not in ("floorplan", "seed")}
         if faults:
-            keys["faults"] = [*keys.get("faults", ()), *faults]
+            keys["faults"] = [*listed(keys.get("faults") or ()), *faults]
         return load_scenario(keys, beside=self.folder, floorplan=plan, seed=seed)
 
     def __str__(self) -> str:

@@ -11,8 +11,10 @@ from radiosim.harness.groups import (
     Codes,
     codes,
     has_points,
+    is_track,
     points,
     position_in_group,
+    stretches,
     walks_else,
 )
 from radiosim.traces import Trace
@@ -20,12 +22,13 @@ from radiosim.traces import Trace
 MAX_FOLDS = 100
 TEST_SHARE = 0.2
 
-By = Literal["auto", "point", "walk", "device", "time", "block", "nth", "scan"]
+By = Literal["auto", "point", "walk", "stretch", "device", "time", "block", "nth", "scan"]
 Rows = NDArray[np.intp]
 
 MEANINGS = {
     "point": "each point stays on one side",
     "walk": "each walk stays on one side",
+    "stretch": "each run of consecutive scans stays on one side",
     "device": "each device stays on one side",
     "time": "contiguous in time",
     "block": "contiguous blocks of each label's rows",
@@ -73,6 +76,8 @@ def default_split(trace: Trace) -> str:
         return "time"
     if walks:
         return "walk"
+    if is_track(trace):
+        return "stretch"
     return "point" if has_points(trace) else "block"
 
 
@@ -117,5 +122,8 @@ def _groups(trace: Trace, by: str) -> Codes:
             raise InputError("cannot split by walk: the data has no sequence column")
         return walks_else(trace, points(trace))
     if not has_points(trace):
-        raise InputError("cannot split by point: the data has no x and y, and no point column")
-    return points(trace)
+        raise InputError(
+            f"cannot split by {by}: the data has no x and y, and no point column that is finer "
+            "than its labels"
+        )
+    return stretches(trace) if by == "stretch" else points(trace)

@@ -9,7 +9,7 @@ import numpy as np
 
 from radiosim.harness.bootstrap import Bootstrap, Interval
 from radiosim.harness.jobs import Failure
-from radiosim.harness.metrics import MEANS, QUANTILES, Values, averaged, known, summarise
+from radiosim.harness.metrics import MEANS, QUANTILES, Values, averaged, known, mean_of, summarise
 from radiosim.harness.panel import Panel, Round, Run
 
 Row = dict[str, Any]
@@ -39,14 +39,18 @@ class Tables:
             done = [run for run in runs if run]
             ranked.append((matcher, self._over_seeds(figures, done), _values(done, panel.metric)))
             self.labels += self._labels(matcher, done)
-        sign = 1 if panel.metric == "mean_m" else -1
-        ranked.sort(key=lambda entry: sign * (entry[1][panel.metric] or 0))
+        ranked.sort(key=lambda entry: self._loss(entry[1]))
         for matcher, means, values in ranked:
-            ahead = sum(sign * (other[panel.metric] or 0) < sign * (means[panel.metric] or 0)
-                        for _, other, _ in ranked)  # fmt: skip
+            ahead = sum(self._loss(other) < self._loss(means) for _, other, _ in ranked)
             gap = _paired(self._bootstrap, values, ranked[0][2], "gap")
             self.summary.append(self._row(matcher, {"rank": ahead + 1} | means | gap, None))
         self.summary += failed
+
+    def _loss(self, means: Row) -> float:
+        """What matchers are ranked by. Declining to answer never lowers it."""
+        if self._panel.metric == "mean_m":
+            return means["ranked_m"] or 0
+        return -(means["accuracy"] or 0)
 
     def _row(self, matcher: str, figures: Row, failure: Failure | None) -> Row:
         panel = self._panel
@@ -91,7 +95,8 @@ def difference(panel: Panel, first: str, second: str, metric: str) -> Row:
 def _figures(each: Round, run: Run | None) -> Row:
     if run is None:
         return dict.fromkeys(REQUIRED)
-    return summarise(run.marks, each.phase) | run.costs | {"aps_down": each.aps_down}
+    more = {"ranked_m": mean_of(each.ranked_m(run)), "aps_down": each.aps_down}
+    return summarise(run.marks, each.phase) | run.costs | more
 
 
 def _values(runs: Sequence[Run], metric: str) -> list[Values]:

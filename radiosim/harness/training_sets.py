@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from radiosim.common.errors import InputError
 from radiosim.harness.datasets import Data
 from radiosim.harness.experiment import Experiment
 from radiosim.harness.groups import Codes, units
-from radiosim.harness.metrics import centroid, learnable
+from radiosim.harness.metrics import centroid, furthest_m, learnable
 from radiosim.harness.notes import log
 from radiosim.harness.schema import MAX_SEED, WalkSpec
 from radiosim.harness.sources import Measured, Source, Walks
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from radiosim.site import Floorplan
 
 TEST_SEED_OFFSET = MAX_SEED + 1  # so that no test scan repeats the noise of a training scan
+
+_ASTRAY_M = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,25 +106,32 @@ class _Maker:
         # A unit is named by its first row in the source, which other seeds and folds agree on.
         _, first, unit = np.unique(units(test), return_index=True, return_inverse=True)
         unit = rows[first][unit]
+
+        def with_faults(faults: Sequence[Any]) -> Trace:
+            source = data.test or data.train
+            wanted = isinstance(data.test, Walks) or any(f.needs_simulation for f in faults)
+            if not wanted or isinstance(source, Measured) or data.spec.as_walk or data.before_split:
+                from radiosim.engine import apply_faults
+
+                return apply_faults(test, faults, seed, self.plan)
+            again = self._scans(source, seed if data.test else self.seed, faults)
+            return learnable(again.take(rows), train)
+
         if data.spec.as_walk:
             test, order = _as_walk(test, data.spec.as_walk, "test", self.seed)
             unit = unit[order]
-        origin = Origin(data, self.seed, fold, by, len(train), centroid(train), unit, notes)
-        yield from make_trials(self.experiment, origin, test, self.plan, seed)
+        unanswered = centroid(train), furthest_m(test, train)
+        origin = Origin(data, self.seed, fold, by, len(train), *unanswered, unit, notes)
+        yield from make_trials(self.experiment, origin, test, with_faults, seed)
 
-    def _scans(self, source: Source, seed: int) -> Trace:
+    def _scans(self, source: Source, seed: int, faults: Sequence[Any] = ()) -> Trace:
         if isinstance(source, Measured):
             if source not in self.files:
                 self.files[source] = radiosim.traces.read_trace(source.scans, self.first.spec.read)
             trace = self.files[source]
-        elif isinstance(source, Walks):
-            assert self.plan
-            trace = source.scenario(self.plan, seed).run()
         else:
-            from radiosim.engine import survey
-
             assert self.plan
-            trace = survey(self.plan, seed)
+            trace = source.scenario(self.plan, seed, faults).run()
         if not len(trace):
             raise InputError(f"{self.first.name}: there are no scans in {source}")
         return trace
@@ -138,7 +147,16 @@ def _compared(train: Trace, test: Trace, data: Data, say: bool) -> tuple[str, ..
             "positions or both have labels"
         )
     reported = match_aps(train.ap_ids, test.ap_ids).notes()  # a model logs these itself
-    notes = radiosim.traces.overlap(train, test).notes() if isinstance(data.test, Measured) else []
+    notes = []
+    if say and data.measured:
+        shared = radiosim.traces.overlap(train, test)
+        # Within one file, a few equal scans are to be expected.
+        notes += shared.notes() if data.test or shared.scans > len(test) / 50 else []
+    if data.test and (astray := _astray(train, test)):
+        notes.append(
+            f"{count(astray, 'test scan')} far outside the area of the training scans; check that "
+            "both have the same origin and units"
+        )
     if train.label is not None and test.label is not None:
         known = {"", *train.label.tolist()}
         if unseen := [label for label in test.label.tolist() if label not in known]:
@@ -149,6 +167,16 @@ def _compared(train: Trace, test: Trace, data: Data, say: bool) -> tuple[str, ..
     for note in notes if say else ():
         log.warning("%s", printable(f"{data.name}: {note}"))
     return (*reported, *notes)
+
+
+def _astray(train: Trace, test: Trace) -> int:
+    """How many test scans are beyond the survey by a quarter of its size, if most of them are."""
+    if test.x is None or centroid(train) is None:
+        return 0
+    low, high = np.nanmin(train.xy, axis=0), np.nanmax(train.xy, axis=0)
+    beyond_m = np.maximum(low - test.xy, test.xy - high).max(axis=1)
+    astray = int(np.count_nonzero(beyond_m > max(np.max(high - low) / 4, _ASTRAY_M)))
+    return astray if 2 * astray > len(test) else 0
 
 
 def _as_walk(trace: Trace, walk: WalkSpec, side: str, seed: int) -> tuple[Trace, Codes]:

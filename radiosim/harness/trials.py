@@ -1,8 +1,8 @@
 """`Trial`: the test scans of one condition, seed and fold, which all its matchers are given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +12,19 @@ from radiosim.common.errors import InputError
 from radiosim.harness.datasets import Condition, Data
 from radiosim.harness.experiment import Experiment
 from radiosim.harness.groups import Codes
-from radiosim.harness.metrics import AFTER, BEFORE, DURING
+from radiosim.harness.metrics import AFTER, BEFORE, DURING, Values
 from radiosim.harness.schema import OnlySpec
-from radiosim.harness.sources import Walks
 from radiosim.traces import Trace
 
 if TYPE_CHECKING:
     from radiosim.engine import Event
-    from radiosim.site import Floorplan
 
 SILENCING = ("outage", "flapping", "failures")
 
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """What the trials of one test set share. `units` is (scans,), for the bootstrap."""
+    """What the trials of one test set share. `units`, for the bootstrap, is (scans,)."""
 
     data: Data
     seed: int
@@ -34,6 +32,7 @@ class Origin:
     split_by: str | None
     train_scans: int
     guess_xy: tuple[float, float] | None
+    furthest_m: Values
     units: Codes
     notes: tuple[str, ...]
 
@@ -55,7 +54,11 @@ class Trial:
 
 
 def make_trials(
-    experiment: Experiment, origin: Origin, healthy: Trace, plan: "Floorplan | None", seed: int
+    experiment: Experiment,
+    origin: Origin,
+    healthy: Trace,
+    with_faults: Callable[[Sequence[Any]], Trace],
+    seed: int,
 ) -> Iterator[Trial]:
     """One for each condition. They differ from `healthy` only as far as their faults reach."""
     clock_s = healthy.time_s
@@ -64,7 +67,7 @@ def make_trials(
     for condition in origin.data.conditions:
         name = experiment.condition_name(origin.data, condition)
         try:
-            trace = _faulty(origin.data, condition, healthy, plan, seed)
+            trace = with_faults(condition.faults) if condition.faults else healthy
             events = getattr(trace, "events", ())
             during = _during(events, clock_s)
             if condition.only:
@@ -80,18 +83,6 @@ def make_trials(
             phase = np.where(during, DURING, calm).astype(np.int8)
         aps_down = len({event.ap for event in events if event.kind in SILENCING})
         yield Trial(name, origin, condition, trace, phase, aps_down)
-
-
-def _faulty(
-    data: Data, condition: Condition, healthy: Trace, plan: "Floorplan | None", seed: int
-) -> Trace:
-    if not condition.faults:
-        return healthy
-    if plan and isinstance(data.test, Walks) and not data.spec.as_walk:
-        return data.test.scenario(plan, seed, condition.faults).run()
-    from radiosim.engine import apply_faults
-
-    return apply_faults(healthy, condition.faults, seed, plan)
 
 
 def _during(events: "Sequence[Event]", clock_s: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -54,6 +54,26 @@ def test_a_paired_gap_is_clear_even_where_the_two_intervals_overlap():
     assert results.compare("Nearest", "Shifted")["difference"][0] == pytest.approx(-0.1, abs=1e-5)
 
 
+class Shy(Nearest):
+    """Declines where an access point is missing, which is where `Nearest` goes far wrong."""
+
+    def locate(self, scans):
+        return super().locate(scans).unknown_where(np.isnan(scans.rssi_dbm).any(axis=1), "unsure")
+
+
+def test_declining_gains_no_place_even_where_the_centroid_beats_the_answers():
+    test = survey(1)
+    down = {"kind": "outage", "ap": ["ap1", "ap2", "ap3"]}
+    results = radiosim.bench(train=survey(), test=test, matchers=[Shy, Nearest], faults=down)
+    first, second = results.summary.filter(faults="faulty").iter_rows(named=True)
+    assert (first["matcher"], first["rank"], second["rank"]) == ("Nearest", 1, 2)
+    assert second["mean_m"] == pytest.approx(np.hypot(test.x - 2.5, test.y - 2).mean())
+    assert second["mean_m"] < first["mean_m"] == first["ranked_m"]
+    furthest_m = np.hypot(np.maximum(test.x, 5 - test.x), np.maximum(test.y, 4 - test.y))
+    assert second["ranked_m"] == pytest.approx(furthest_m.mean())
+    assert str(results).count("ranked by") == 1
+
+
 def test_folds_are_pooled_into_one_row_per_seed():
     results = radiosim.bench(train=survey(), matchers="wknn", split={"folds": 3}, seeds=2)
     assert results.scores.select("seed", "scans").rows() == [(1, 90), (2, 90)]
@@ -107,6 +127,15 @@ def test_ctrl_c_that_a_library_turns_into_an_exit_still_stops_the_run():
 def test_labels_that_training_lacks_are_pointed_out(caplog):
     radiosim.bench(train=survey(), test=survey(1).replace(label=["West"] * 90), matchers="wknn")
     assert "90 test scans with a label that no training scan has (West)" in caplog.text
+
+
+def test_copies_across_a_split_and_a_test_with_another_origin_are_pointed_out(caplog):
+    twice = radiosim.Trace.concat([survey().replace(sequence=[name] * 90) for name in "ab"])
+    radiosim.bench(train=twice, matchers="wknn")
+    assert "90 test scans copied" in caplog.text
+    assert "origin" not in caplog.text
+    radiosim.bench(train=survey(), test=survey(1).replace(x=survey().x + 50), matchers="wknn")
+    assert "90 test scans far outside" in caplog.text
 
 
 def test_an_input_is_never_overwritten_by_a_result(tmp_path):

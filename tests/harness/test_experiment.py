@@ -63,6 +63,22 @@ def test_a_condition_changes_only_what_its_fault_reaches():
     assert (healthy.phase, healthy.aps_down, faulty.aps_down) == (None, 0, 1)
 
 
+@pytest.mark.parametrize("keys", [{}, {"test": "survey"}, {"train": WALKS}])
+def test_a_fault_that_needs_geometry_reaches_any_simulated_test(keys):
+    moved = {"name": "moved", "faults": [{"kind": "moved", "ap": "ap1", "distance_m": 5}]}
+    healthy, faulty = made(room(conditions=[{"name": "healthy"}, moved], **keys))[0].tests
+    np.testing.assert_array_equal(faulty.trace.xy, healthy.trace.xy)
+    changed = (faulty.trace.rssi_dbm != healthy.trace.rssi_dbm).any(axis=0)
+    assert changed.tolist() == [True, False, False, False]
+
+
+def test_labels_that_training_lacks_are_judged_in_no_condition():
+    train = made(room(test="survey"))[0].train.replace(label=None)
+    conditions = [{"name": "healthy"}, {"name": "outage", "faults": [OUTAGE]}]
+    [case] = made(room(train=train, test=WALKS | {"faults": None}, conditions=conditions))
+    assert [trial.trace.label for trial in case.tests] == [None, None]
+
+
 @pytest.mark.parametrize("pick", ["random", "first", "last"])
 def test_faults_can_be_kept_to_a_number_of_test_scans(pick):
     fault = {"kind": "dropout", "per_scan": 1}

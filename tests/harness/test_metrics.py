@@ -67,13 +67,14 @@ def test_error_is_given_before_during_and_after_a_fault():
     assert scores["during_accuracy"] == 0.5
 
 
-def test_intervals_hold_the_truth_though_scans_of_a_walk_err_together():
+@pytest.mark.parametrize("walks", [10, 60])
+def test_intervals_hold_the_truth_though_scans_of_a_walk_err_together(walks):
     random = np.random.default_rng(0)
-    walk = np.arange(1200) // 20
+    walk = np.arange(1200) % walks
     bootstrap = Bootstrap([walk], shared=False)
     held = []
     for _ in range(300):
-        errors = [5 + random.normal(size=60)[walk] + 0.3 * random.normal(size=1200)]
+        errors = [5 + random.normal(size=walks)[walk] + 0.3 * random.normal(size=1200)]
         intervals = bootstrap.mean(errors), bootstrap.quantile(errors, 0.5)
         held.append([low <= 5 <= high for low, high in intervals])
     assert np.mean(held, axis=0) == pytest.approx(0.95, abs=0.035)

@@ -52,6 +52,29 @@ def test_the_default_keeps_each_walk_on_one_side():
     assert not set(data.sequence[train]) & set(data.sequence[test])
 
 
+def test_a_fix_for_each_scan_does_not_put_one_point_on_both_sides():
+    point = np.arange(1000) // 10
+    data = trace(1000, x=point + np.random.default_rng(0).normal(0, 0.02, 1000), y=np.zeros(1000))
+    [(train, test)] = split(data)
+    assert len(test) == 200
+    assert not set(point[train]) & set(point[test])
+    assert units(data).max() < 100
+
+
+def test_walks_with_no_sequence_column_are_held_out_in_stretches():
+    step, device = np.divmod(np.arange(1000), 2)
+    data = trace(1000, x=1.8 * step, y=device, time_s=1.5 * step, device=texts(device))
+    [(_, test)] = split(data)
+    assert len(test) == 200
+    assert np.isin(test + 2, test).mean() >= 0.95  # the device's next scan is held out too
+
+
+def test_a_point_column_that_only_repeats_the_label_holds_no_room_out():
+    label = texts(np.arange(100) // 10)
+    [(train, test)] = split(trace(100, label=label, point=label))
+    assert {label[row] for row in train} == {label[row] for row in test} == set(label)
+
+
 def test_a_single_walk_is_split_in_time():
     [(_, test)] = split(survey(sequence=["w"] * 100, time_s=np.arange(100)[::-1]))
     assert test.tolist() == list(range(20))

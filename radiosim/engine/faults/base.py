@@ -1,7 +1,7 @@
 """What every kind of fault shares: its window, its targets and its place in the order."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Annotated, Any, ClassVar, Self
@@ -71,6 +71,9 @@ class Injection:
 
 
 def _as_list(value: Any) -> Any:
+    if isinstance(value, Set):
+        return sorted(value, key=str)  # a set's own order differs from run to run
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -41,7 +41,14 @@ _AnyFault = Annotated[
     BeforeValidator(_of_its_kind, json_schema_input_type=reduce(or_, KINDS.values())),
     PlainSerializer(Fault.to_dict),
 ]
-Faults = Annotated[tuple[_AnyFault, ...], Field(max_length=MAX_FAULTS)]
+
+
+def listed(faults: Any) -> Any:
+    """One fault as a list of one. Iterating over it would give its keys."""
+    return [faults] if isinstance(faults, Fault | Mapping) else faults
+
+
+Faults = Annotated[tuple[_AnyFault, ...], Field(max_length=MAX_FAULTS), BeforeValidator(listed)]
 
 
 class _One(Schema):

@@ -147,7 +147,7 @@ def _condition(panel: Panel, ranking: Sequence[Row]) -> dict[str, Any]:
     return {
         "name": panel.condition.name,
         "faults": _faults(panel),
-        "verdict": _verdict(scored),
+        "verdict": _verdict(scored, metric),
         "board": leaderboard(panel, ranking, (*BRIEF, *(phases if timed else ()))),
         "more": leaderboard(panel, scored, (*_TAILS, *_COSTS)),
         "bars": bars,
@@ -173,14 +173,16 @@ def _words(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _verdict(scored: Sequence[Row]) -> str:
+def _verdict(scored: Sequence[Row], metric: str) -> str:
     """Says whether the lead is more than the test can tell from chance."""
     if len(scored) < 2:
         return ""
     first, second = scored[:2]
     leads = f"{first['matcher']} is ahead of {second['matcher']}"
-    if second["gap"] == 0:
+    if second["gap"] == 0 and second["rank"] == 1:
         return f"{first['matcher']} and {second['matcher']} are level."
+    if metric == "mean_m" and second["gap"] <= 0:
+        return f"{leads}, which owes its lower mean error to the scans that it declines."
     if second["gap_low"] is None:
         return f"{leads}, on too few scans to say more."
     if second["gap_low"] <= 0 <= second["gap_high"]:
