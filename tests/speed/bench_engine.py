@@ -63,14 +63,19 @@ def bare_loop(scans):
     env.run(scans / 100 * 1.5)
 
 
-def offices(side):
-    """`side` by `side` rooms, each with a door in every wall."""
-    spans = [(0, 0, 1.5, 0), (2.5, 0, 4, 0), (0, 0, 0, 1), (0, 2, 0, 4)]
+def offices(side, in_line):
+    """`side` by `side` rooms with a door in every wall. Doors `in_line` give the longest views."""
+    rng = random.Random(0)
+
+    def spans():
+        u, v = (1.5, 1) if in_line else (rng.uniform(0.5, 2.5), rng.uniform(0.5, 2.5))
+        return [(0, 0, u, 0), (u + 1, 0, 4, 0), (0, 0, 0, v), (0, v + 1, 0, 4)]
+
     walls = [
         {"from": [x + a, y + b], "to": [x + c, y + d]}
         for x in range(0, 4 * side, 4)
         for y in range(0, 4 * side, 4)
-        for a, b, c, d in spans
+        for a, b, c, d in spans()
     ]
     space = {"walls": walls, "walkable": [{"rect": [0, 0, 4 * side, 4 * side]}]}
     return radiosim.Floorplan.from_dict(space | {"access_points": []})
@@ -103,10 +108,10 @@ def in_python():
     xy = koya.survey_points()[0]
     seconds = cpu_s(lambda: walking_distances(koya, xy))
     yield Row("Walking distances between Koya's 2,214 points (CPU)", seconds)
-    for side in (11, 35):
-        plan = offices(side)
+    for side, in_line in ((11, False), (35, False), (111, False), (11, True), (35, True)):
+        plan, doors = offices(side, in_line), ", all doors in line" * in_line
         seconds = cpu_s(lambda plan=plan: free_space(plan).graph, 1)
-        yield Row(f"Preparing routes among {4 * side**2:,} walls (CPU)", seconds)
+        yield Row(f"Preparing routes among {4 * side**2:,} walls{doors} (CPU)", seconds)
 
 
 def commands(folder):
