@@ -15,7 +15,7 @@ from radiosim.planning.calibration.physics import with_own_materials
 from radiosim.planning.calibration.receiver import fit_receiver, link_levels, stated_noise
 from radiosim.planning.calibration.report import Calibration
 from radiosim.planning.calibration.sites import FEWEST_SITES, on_plan, summarise
-from radiosim.planning.calibration.writing import changes, fitted_data, survey_like
+from radiosim.planning.calibration.writing import changes, fitted_data, standard_errors, survey_like
 from radiosim.site import AccessPoint, Floorplan
 from radiosim.site.schema import MAX_ACCESS_POINTS
 from radiosim.traces import Trace
@@ -55,11 +55,9 @@ def calibrate(plan: Floorplan, survey: Trace, *, locate: bool = True) -> Calibra
     stated = {ap.id: ap for ap in known}
     if turned := [ap.id for ap in fit.plan.access_points if stated.get(ap.id, ap) != ap]:
         _log.info(f"Turned to the other side of the wall: {some(turned)}.")
-    names = [f"loss of {knob.material} (dB)" if knob.material else knob.key for knob in fit.knobs]
-    errors = {name: e for name, e in zip(names, fit.errors.tolist(), strict=True) if e > 1e-3}
     found = tuple(ap.id for ap in new)
     table = changes(base, fitted, fit)
-    return Calibration(fitted, sites, survey.ap_ids, held_out, found, table, errors)
+    return Calibration(fitted, sites, survey.ap_ids, held_out, found, table, standard_errors(fit))
 
 
 def _access_points(

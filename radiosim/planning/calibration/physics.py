@@ -33,6 +33,10 @@ class Knob:
     high: float
     material: str | None = None
 
+    @property
+    def name(self) -> str:
+        return f"loss of {self.material} (dB)" if self.material else self.key
+
 
 def with_own_materials(plan: Floorplan) -> Floorplan:
     """The same building, with each material that can be fitted listed under `materials:`."""

@@ -65,6 +65,8 @@ class Calibration:
         ]
         for name, (before, after) in self.fitted.items():
             error = f"  +/- {self.errors[name]:.2g}" if name in self.errors else ""
+            if self.errors.get(name) == np.inf:
+                error = "  the survey cannot tell"
             lines.append(f"{name:<{width}}  {before:>8.3g}  {after:>8.3g}{error}")
         if self.found:
             lines.append(f"Located {len(self.found):,} access point(s): {some(self.found)}")

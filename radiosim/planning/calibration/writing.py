@@ -1,5 +1,6 @@
 """From a fit to the keys and values of a floorplan."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -117,9 +118,18 @@ def changes(before: Floorplan, after: Floorplan, fit: Fit) -> dict[str, tuple[fl
     for knob in fit.knobs:
         if knob.material:
             losses = (wall_loss_db(plan, knob.material) for plan in (before, after))
-            table[f"loss of {knob.material} (dB)"] = next(losses), next(losses)
+            table[knob.name] = next(losses), next(losses)
     power_dbm = [
         np.median([ap.power_dbm for ap in plan.access_points] or AccessPoint.power_dbm)
         for plan in (before, after)
     ]
     return table | {"median power_dbm": (float(power_dbm[0]), float(power_dbm[1]))}
+
+
+def standard_errors(fit: Fit) -> dict[str, float]:
+    """By the names of `changes`. Infinite where the survey told nothing; none at a range's end."""
+    return {
+        knob.name: error if error < 0.99 * knob.doubt else math.inf
+        for knob, error in zip(fit.knobs, fit.errors.tolist(), strict=True)
+        if error > 1e-3
+    }
