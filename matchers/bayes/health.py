@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints, fast_kernel
+from .arrays import Floats, Ints, f32, fast_kernel
 from .evidence import (
     FAR,
     HEALTHY,
@@ -30,6 +30,7 @@ from .summary import STOREY, X, Y
 
 EXCESS_DB, EXCESS_WEIGHT, SEEN, LATELY = range(4)  # the rows of `Health.notes`
 _SAME_VIEW_M, _REMEMBERED = 3.0, 32  # scans this near a recent one share its errors
+_DEAF_DB = 5.0
 _EXCESS_SCANS = 60.0
 
 
@@ -102,7 +103,9 @@ def _revise(
         familiar += (recent[2, i] == answer[STOREY]) / (1 + apart / _SAME_VIEW_M**2) ** 2
     row = number % _REMEMBERED
     recent[0, row], recent[1, row], recent[2, row] = answer[X], answer[Y], answer[STOREY]
-    novelty, fits = 1 / familiar, np.empty(len(NAMES))
+    novelty, fits, weakest_dbm = 1 / familiar, np.empty(len(NAMES)), 1e3
+    for dbm in rssi_dbm:
+        weakest_dbm = dbm - offset_db if dbm - offset_db < weakest_dbm else weakest_dbm
     for ap in range(len(rssi_dbm)):
         chance, heard = expected[CHANCE, ap], not math.isnan(rssi_dbm[ap])
         notes[LATELY, ap] = 0.85 * notes[LATELY, ap] + chance + 1e-9
@@ -122,14 +125,19 @@ def _revise(
         else:  # missing a strong signal is no error of the map, so it tells at a familiar place too
             strong = audible(expected[MEAN, ap] - belief.weak_dbm) ** 2
             weight = max(novelty, strong * math.sqrt(novelty))
+            # What is weaker than all that was heard may be lost to noise, or to a deaf receiver.
+            if weakest_dbm > belief.weak_dbm + _DEAF_DB:
+                weight *= audible(expected[MEAN, ap] - min(weakest_dbm, belief.weak_dbm + 25))
         best = -1e30
         for state in range(len(NAMES)):
             odds[ap, state] += weight * math.log(fits[state]) if fits[state] > RULED_OUT else -1e3
             best = max(best, odds[ap, state])
         total = shift_db = 0.0
         for state in range(len(NAMES)):
-            odds[ap, state] = max(odds[ap, state] - best, belief.floor)
-            if odds[ap, state] == belief.floor:
+            # One fault is more often mended than followed by another.
+            floor = f32(belief.floor + (0.4 * odds[ap, HEALTHY] if state != HEALTHY else 0.0))
+            odds[ap, state] = max(odds[ap, state] - best, floor)
+            if odds[ap, state] == floor:
                 belief.since[ap, state] = number + 1
             fits[state] = math.exp(odds[ap, state])
             total += fits[state]

@@ -76,7 +76,9 @@ class Kriging(NamedTuple):
         level = self.level.between(apart)
         coverage = level if self.coverage == self.level else self.coverage.between(apart)
         weights = (
-            1 + np.minimum(apart.metres / (1.5 * self.gap_m), 1e3) ** 2 + (3 * np.minimum(apart.floors, 9)) ** 2
+            1
+            + np.minimum(apart.metres / (1.5 * self.gap_m), 1e3) ** 2
+            + (3 * np.minimum(apart.floors, 9)) ** 2
         )
         weights = near.scans[:, None] ** 0.25 / weights[:, wanted] ** 3
         weights[np.arange(own), np.arange(own)] = 0

@@ -20,7 +20,7 @@ _FOR_SPOTS = 0.4  # nats a scan: the trail also predicts the noise, which `_weig
 _SURE = 20.0  # nats
 _SETTLES_S = 20.0
 _GAIN_DRIFT = 0.005  # dB squared a second
-_ROOM_CHANGE = 0.01  # the chance of a jump at each scan, where labels are all that is known
+_ROOM_CHANGE = 0.1  # the chance of a jump at each scan, where labels are all that is known
 
 
 class Walk:
@@ -89,9 +89,11 @@ class Walk:
         self._gain = Gain(
             gain.mean_db, min(gain.variance + _GAIN_DRIFT * self._blind_s, Gain().variance)
         )
+        self._answer[RADIUS] /= locator.tuning.radius_scale**on_spots  # it was tuned on the grid
         if self._turn:
             # No number of scans averages out the map's error, least of all in one place.
-            floor_m = locator.tuning.usual_radius_m * (0.05 + 0.75 * self._settled) * (1 - on_spots)
+            share = (0.05 + 0.75 * self._settled) * (1.0 if math.isnan(sum(step)) else 0.5)
+            floor_m = locator.tuning.usual_radius_m * share * (1 - on_spots)
             self._answer[RADIUS] = math.hypot(self._answer[RADIUS], floor_m)
         self._echo.remember(rssi_dbm, locator.expected, health.assumed, gain.mean_db, self._blind_s)
         self._blind_s = self._unmoved_s = 0.0

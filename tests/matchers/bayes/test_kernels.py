@@ -1,0 +1,174 @@
+"""Each kernel against a slow and obvious version."""
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+from scipy.special import softmax
+
+from radiosim_matchers.bayes import likelihood as lk
+from radiosim_matchers.bayes import particles as pf
+from radiosim_matchers.bayes.chain import Trail
+from radiosim_matchers.bayes.echo import Echo
+from radiosim_matchers.bayes.health import all_healthy
+from radiosim_matchers.bayes.radio_map import Patch, Twins, assemble
+from radiosim_matchers.bayes.residuals import common_offset, expect
+from radiosim_matchers.bayes.spots import Moves
+from radiosim_matchers.bayes.summary import ANSWER, LABEL, RADIUS, STOREY, Cells, X, Y, summarise
+
+CELLS, APS, WEAK_DBM = 128, 5, -90.0
+RANDOM = np.random.default_rng(0)
+MEAN, SPREAD = RANDOM.uniform(-75, -55, (CELLS, APS)), RANDOM.uniform(3, 6, (CELLS, APS))
+CHANCE = RANDOM.uniform(0.01, 1, (CELLS, APS))
+CHANCE[:64, 0] = 0  # out of reach of the first block
+TWINS = Twins(
+    np.array([0, 0, 1, 2, 2, 2]),
+    np.array([2, 1]),
+    np.float32([0.5, 0.5]),
+    np.float32([1, 0.6, 0.6, 1, 1]),
+)
+RADIO = assemble([Patch(0, np.arange(APS), MEAN, SPREAD, CHANCE)], CELLS, TWINS, WEAK_DBM)
+SCAN = np.float32([-80, -62, -66, np.nan, -58])
+
+
+def weights_of(scan, assumed):
+    weights = np.empty((2, APS), np.float32)
+    lk.weigh_readings(TWINS, scan, assumed, weights)
+    return weights
+
+
+def reading_density(dbm, error_db, spread_db, chance):
+    level = stats.t.pdf(error_db, 5, scale=spread_db) + lk.WILD_PER_DB
+    return chance * level + lk.STRAY * np.exp(-np.maximum(dbm - WEAK_DBM - 5, 0) / 8) / 18
+
+
+def test_score_is_the_tempered_likelihood_with_an_offset_integrated_out():
+    assumed = all_healthy(APS)
+    assumed[lk.PRESENT, 3], assumed[lk.SHIFT, 4], assumed[lk.TRUSTED, 0] = 0.2, 3, 0.5
+    fit, weights = np.empty(CELLS, np.float32), weights_of(SCAN, assumed)
+    assert weights[0] == pytest.approx([0.5, 1 / 1.5, 1 / 1.5, 0, 1])
+    weighing = lk.Weighing(0.4, 0.9, 0.7, 1.0, 2.0, 30.0)
+    lk.score(RADIO, TWINS.heard_weight, SCAN, assumed, weights, weighing, fit)
+
+    heard = ~np.isnan(SCAN)
+    (by_level, by_hearing), chance, spread = weights[:, heard], CHANCE[:, heard], SPREAD[:, heard]
+    error = (SCAN - assumed[lk.SHIFT] - 1 - MEAN)[:, heard]
+    share = by_level * np.minimum(20 * chance, 1) / (spread**2 + error**2 / 20)
+    offsets = np.linspace(-60, 60, 4001)
+    prior = 0.7 * stats.norm.pdf(offsets, 0, 2**0.5) + 0.3 * stats.norm.pdf(offsets, 0, 30**0.5)
+
+    def gaussian(offset):
+        return np.exp(-0.5 * (share[..., None] * (error[..., None] - offset) ** 2).sum(axis=1))
+
+    joint = gaussian(offsets) * prior
+    offset = joint @ offsets / joint.sum(axis=1)
+    cost = np.log(joint.sum(axis=1) / gaussian(offset[:, None, None])[:, 0])
+    density = reading_density(SCAN[heard], error - offset[:, None], spread, chance)
+    expected = CHANCE @ (TWINS.heard_weight * assumed[lk.PRESENT])
+    hearing = np.log(chance + lk.STRAY) @ by_hearing - (5 + by_hearing.sum()) * np.log(5 + expected)
+    total = cost + np.log(density / (chance + lk.STRAY)) @ by_level + 0.7 * hearing
+    total *= 0.9 * 0.4 * np.sqrt(10 / by_level.sum())
+    np.testing.assert_allclose(np.log(fit), total - total.max(), atol=3e-3)
+
+
+def test_the_answer_is_the_geometric_median_within_the_likeliest_building():
+    xy, belief = RANDOM.uniform(0, 20, (2, 3000)), softmax(RANDOM.normal(0, 1, 3000))
+    storey, label = np.repeat([0, 1, 1, 1, 2], 600), np.tile([0, 1, 1], 1000) + 2 * (xy[0] > 15)
+    building = np.array([0, 0, 1])
+    cells = Cells(*xy.astype("f4"), storey.astype("i4"), label.astype("i4"), building, 4, 0.1)
+    summarise(cells, belief.astype("f4"), answer := np.zeros(ANSWER))
+    xy, belief = xy[:, storey < 2].T, belief[storey < 2]
+    median = optimize.minimize(lambda at: belief @ np.hypot(*(xy - at).T), [5, 5]).x
+    assert answer[[X, Y]] == pytest.approx(median, abs=0.02)
+    inside = np.hypot(*(xy - median).T) < answer[RADIUS]
+    assert belief[inside].sum() / belief.sum() == pytest.approx(0.9, abs=0.02)
+    assert (answer[STOREY], answer[LABEL]) == (1, 1)
+
+
+def test_expectations_average_the_map_over_the_belief():
+    expected, cells = np.empty((4, APS), np.float32), [70, 71]
+    expect(RADIO, 70, np.float32([0.25, 0.75]), expected)
+    weights = CHANCE[cells] * [[0.25], [0.75]]
+    mean_dbm = np.average(MEAN[cells], 0, weights)
+    variance = np.average((MEAN[cells] - mean_dbm) ** 2 + SPREAD[cells] ** 2, 0, weights)
+    np.testing.assert_allclose(expected[:3], [mean_dbm, variance**-0.5, weights.sum(0)], 1e-4)
+
+
+def test_the_common_offset_ignores_an_outlier():
+    expected = np.float32([[0], [0.25], [1], [0]]).repeat(APS, axis=1)
+    excess_db, weights = np.float32([6, 6, 6, 6, 60]), np.ones((2, APS), np.float32)
+    pull, firmness = common_offset(excess_db, expected, weights, 1e4)
+    assert pull / firmness == pytest.approx(6, abs=0.4)
+
+
+def test_without_lingering_noise_the_trail_is_a_hidden_markov_model():
+    start, end = np.divmod(np.arange(CELLS**2), CELLS)
+    matrix = softmax(RANDOM.normal(0, 1, (CELLS, CELLS)), axis=1)
+    moves, belief = Moves(start, end, matrix.ravel(), 0.0), np.full(CELLS, 1 / CELLS)
+    trail, assumed = Trail.starting(belief, APS, moves), all_healthy(APS)
+    weights, heard = weights_of(SCAN, assumed), ~np.isnan(SCAN)
+    trail.step(RADIO, moves, SCAN, assumed, weights, 0.1 * belief, 1.5)
+    density = reading_density(SCAN, SCAN - MEAN, SPREAD, CHANCE)[:, heard] ** weights[0, heard]
+    missed = np.sqrt(1 - 0.9 * CHANCE[:, 3] * (CHANCE[:, 3] > 0.02))
+    slow = (0.9 * belief @ matrix + 0.1 * belief) * density.prod(axis=1) * missed
+    np.testing.assert_allclose(trail.belief, slow / slow.sum(), 2e-3)
+
+
+def test_a_trail_that_stays_put_is_a_kalman_filter_of_the_noise():
+    moves = Moves(np.array([100]), np.array([100]), np.ones(1), 0.6)
+    trail, assumed = Trail.starting(np.eye(CELLS)[100], APS, moves), all_healthy(APS)
+    noise_db, variance, kept = 0.0, 0.6, np.exp(-2 / 20)
+    for error_db in (1.0, 0.5, 1.5):
+        scan = np.float32(MEAN[100] + error_db)
+        trail.step(RADIO, moves, scan, assumed, weights_of(scan, assumed), np.zeros(CELLS), 2.0)
+        variance = kept**2 * variance + 0.6 * (1 - kept**2)
+        gain = variance / (variance + 0.4)
+        noise_db = kept * noise_db + gain * (error_db - kept * noise_db)
+        variance *= 1 - gain
+    assert trail.noise_db[100] == pytest.approx(noise_db, abs=0.01)
+
+
+def test_an_echo_tells_repeats_from_standing_and_from_walking():
+    expected, level = np.float32([[-60], [0.25], [1], [0]]).repeat(20, axis=1), np.zeros(20, "f4")
+    echo = Echo(20)
+    echo.remember(level - 60, expected, all_healthy(20), 0.0, 1.5)
+    assert not echo.compare(level - 60)
+    assert not echo.compare(level + np.nan)
+    assert echo.compare(level - 61)
+    assert echo.still > 0.9
+    assert echo.news < 0.3
+    assert echo.compare(level - 68)
+    assert echo.still < 0.1
+    assert echo.news > 1
+
+
+def corridor(wall_after=None):
+    links = np.full((64, 6), -1, np.int32)
+    links[:-1, 0], links[1:, 1] = np.arange(1, 64), np.arange(63)
+    if wall_after:
+        links[wall_after, 0] = -2 - (wall_after + 1)
+    return links
+
+
+def drawn_from(belief, swarm=None, weights=None, fit=None, jumped=1.0):
+    swarm = np.empty((0, pf.COLUMNS), np.float32) if swarm is None else swarm
+    weights, fit = (np.empty(0), belief) if weights is None else (weights, fit)
+    return pf.resample(swarm, weights, fit, jumped, belief, 1.2, 7, pf.NORMALS)
+
+
+@pytest.mark.parametrize(("wall_after", "cell"), [(None, 20), (15, 15)])
+def test_particles_follow_sensed_steps_as_far_as_a_wall(wall_after, cell):
+    swarm = drawn_from(np.eye(64, dtype="f4")[10])
+    motion = pf.Motion(4.0, 5.0, 0.0, 0.5, 1.2, 0.0, 0.5)
+    weights = pf.advance(swarm, corridor(wall_after), np.ones(64, "f4"), motion, 1, pf.NORMALS)
+    assert weights.sum() == pytest.approx(1)
+    assert np.median(swarm[:, pf.CELL]) == cell
+
+
+def test_resampling_draws_each_cell_in_proportion_to_the_posterior():
+    swarm, fit = drawn_from(np.full(64, 1 / 64, "f4")), RANDOM.random(64).astype("f4")
+    weights, belief = softmax(RANDOM.normal(0, 1, len(swarm))), fit / 64
+    slow = (0.8 * np.bincount(swarm[:, pf.CELL].astype(int), weights) + 0.2 / 64) * fit
+    drawn = drawn_from(belief, swarm, weights, fit, 0.2)
+    np.testing.assert_allclose(belief, slow / slow.sum(), 1e-4)
+    counts = np.bincount(drawn[:, pf.CELL].astype(int), minlength=64)
+    assert np.abs(counts - pf.PARTICLES * belief).max() < 2

@@ -1,0 +1,110 @@
+"""Fitting, against dense and obvious versions of the same mathematics."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import radiosim
+from radiosim_matchers.bayes import charting, places
+from radiosim_matchers.bayes.covariance import Covariance, learn_covariance, separations
+from radiosim_matchers.bayes.grid import MOVES, lay_grid
+from radiosim_matchers.bayes.kriging import Kriging, tiles
+from radiosim_matchers.bayes.places import Places, gap_m, gather, without_device_offsets
+from radiosim_matchers.bayes.radio_map import find_twins
+from tests.matchers.examples import NAN, survey_of
+
+
+def scattered(count, aps, seed=0, size=40):
+    random = np.random.default_rng(seed)
+    at = np.column_stack([random.uniform(0, size, (count, 2)), random.integers(0, 2, (count, 2))])
+    heard = (random.random((count, aps)) < 0.7).astype(np.float32)
+    mean_dbm = random.normal(-70, 8, (count, aps)).astype(np.float32) * heard
+    return Places(at, np.ones(count, np.float32), heard, mean_dbm, 0 * heard)
+
+
+def dense_prediction(kriging, at, dbm, target):
+    def between(one, other):
+        return kriging.level.between(separations(one, other)).astype(float)
+
+    matrix = between(at, at) + np.eye(len(at)) * kriging.level.of_mean(9.0, 1.0)
+    weights = np.linalg.solve(matrix, between(at, target))[:, 0]
+    variance = between(target, target)[0, 0] - weights @ between(at, target)[:, 0]
+    return -90 + weights @ (dbm + 90), variance + kriging.level.fading_db**2 + 9
+
+
+def test_kriging_is_a_gaussian_process_that_leaves_each_place_out():
+    known, cells = scattered(30, 2), scattered(4, 1, seed=1).at
+    kriging = Kriging(Covariance(), Covariance(), 9.0, -90.0, 5.0)
+    found = kriging.predict(known, 5, cells, np.full((34, 2), -90.0))
+    for row, target in enumerate(np.vstack([known.at[:5], cells])):
+        for ap in range(2):
+            used = (known.heard[:, ap] > 0) & (known.at != target).any(axis=1)
+            slow = dense_prediction(kriging, known.at[used], known.mean_dbm[used, ap], target[None])
+            assert (found.level_dbm[row, ap], found.variance[row, ap]) == pytest.approx(slow, 1e-3)
+
+
+def test_tiles_hold_every_cell_and_place_once():
+    known = scattered(1500, 1, size=100)
+    cells = lay_grid(gather(known.mean_dbm, known.at[:, :3], np.arange(1500)), 4.0, None).at
+    found = list(tiles(known, np.pad(cells, ((0, 0), (0, 1)))))
+    assert len(found) > 4
+    assert np.r_[tuple(tile.cells for tile in found)].tolist() == [*range(len(cells))]
+    assert sorted(np.concatenate([tile.near[: tile.own] for tile in found])) == [*range(1500)]
+
+
+def test_the_covariance_of_a_drawn_field_is_recovered():
+    truth = Covariance(rough_db=6.0, rough_m=8.0, fading_db=4.0, smooth_db=3.0)
+    known = scattered(300, 30, size=15)
+    matrix = truth.between(separations(known.at, known.at)) + np.eye(300) * truth.of_mean(9.0, 1.0)
+    field = np.linalg.cholesky(matrix) @ np.random.default_rng(1).normal(size=(300, 30))
+    found = learn_covariance(known, field, 3.0)
+    assert (found.rough_db, found.fading_db) == pytest.approx((6, 4), rel=0.15)
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 30)] * 2, st.integers(0, 2)), min_size=1, max_size=12))
+def test_a_grid_reaches_every_place_and_its_links_go_both_ways(points):
+    at = np.unique(np.array(points, float), axis=0)
+    known = gather(np.zeros((len(at), 1)), at, np.arange(len(at)))
+    grid = lay_grid(known, gap_m(at), None)
+    away_m = np.linalg.norm((at[:, None] - grid.at) * [1, 1, 1e3], axis=2).min(axis=1)
+    assert (away_m < grid.spacing_m).all()
+    cell, move = np.nonzero(grid.links >= 0)
+    other = grid.links[cell, move]
+    assert (grid.links[other, move ^ 1] == cell).all()
+    np.testing.assert_allclose(
+        (grid.at[other] - grid.at[cell])[:, :2], MOVES[move, :2] * grid.spacing_m, atol=1e-9
+    )
+
+
+def test_places_sum_up_their_scans():
+    rssi_dbm = np.array([[-50, NAN], [-54, -80], [-70, NAN]])
+    found = gather(rssi_dbm, np.zeros((3, 3)), np.array([0, 0, 1]))
+    assert found.share.tolist() == [[1, 0.5], [1, 0]]
+    assert found.mean_dbm[0].tolist() == [-52, -80]
+    assert found.scatter.tolist() == [[8, 0], [0, 0]]
+
+
+def test_a_gain_is_taken_out_only_where_devices_share_places():
+    level = np.random.default_rng(0).uniform(-80, -40, (100, 4))
+    survey = survey_of(np.vstack([level, level + 8]), device=["a"] * 100 + ["b"] * 100)
+    shared = without_device_offsets(survey, np.tile(np.arange(100), 2)).rssi_dbm
+    np.testing.assert_allclose(shared[:100], shared[100:], atol=0.2)
+    apart = without_device_offsets(survey, np.arange(200)).rssi_dbm
+    np.testing.assert_allclose(apart, survey.rssi_dbm)
+
+
+def test_two_networks_of_one_radio_count_as_one():
+    errors = np.random.default_rng(0).normal(size=(500, 2))[:, [0, 1, 0]]
+    twins = find_twins(errors, errors)
+    assert twins.others.tolist() == [2, 0]
+    assert twins.heard_weight == pytest.approx([0.5, 1, 0.5], abs=0.01)
+
+
+def test_a_survey_past_the_limits_is_refused():
+    wide = np.full((1, charting.MAX_ACCESS_POINTS + 1), -60)
+    with pytest.raises(radiosim.InputError, match="up to 10,000 access points"):
+        radiosim.fit(survey_of(wide, [0]))
+    count = places.MAX_LINKS // 5000 + 1
+    with pytest.raises(radiosim.InputError, match="places times access points"):
+        gather(np.broadcast_to(-60.0, (count, 5000)), np.zeros((count, 3)), np.arange(count))
