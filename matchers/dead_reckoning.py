@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from radiosim import Estimates, InputError, Memory, Scans, Trace, TrackingMatcher
+from radiosim.common.kernels import kernel
 
+from .common.readings import Floats
 from .wknn import Wknn
 
 if TYPE_CHECKING:
@@ -13,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class DeadReckoning(TrackingMatcher):
-    """Starts where `wknn` puts a walk's first scan, then adds each step along its heading."""
+    """Starts where `wknn` puts a walk's first scan, then adds each step along its heading.
+
+    A scan that has no step is a new start.
+    """
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
         if survey.x is None:
@@ -28,22 +33,28 @@ class DeadReckoning(TrackingMatcher):
     def track(self, scans: Scans, memory: Memory) -> Estimates:
         step_m, heading_deg = _require_steps(scans)
         turn = np.radians(heading_deg)  # clockwise from +y
-        moves = np.nan_to_num(step_m[:, None] * np.column_stack([np.sin(turn), np.cos(turn)]))
+        turn[step_m == 0] = 0  # standing still needs no heading
+        moves = step_m[:, None] * np.column_stack([np.sin(turn), np.cos(turn)])
         # Steps say nothing of the floor, so that stays with the fingerprints.
         fixes = self._fixes(scans)
-        if "xy" not in memory:
-            heard = scans.heard_any()
-            if not heard.any():
-                return fixes
-            start = heard.argmax()
-            moves[: start + 1] = 0
-            memory["xy"] = np.array([fixes.columns()[axis][start] for axis in "xy"])
-        xy = np.cumsum(np.vstack([memory["xy"], moves]), axis=0)[1:]
-        memory["xy"] = xy[-1].copy()
+        xy = np.column_stack([fixes.columns()[axis] for axis in "xy"])
+        _reckon(xy, scans.heard_any(), moves, memory.setdefault("xy", np.full(2, np.nan)))
         return fixes.replace(x=xy[:, 0], y=xy[:, 1])
 
     def _fixes(self, scans: Scans) -> Estimates:
         return self.fixer.locate(scans).replace(label=None, radius_m=None)
+
+
+@kernel
+def _reckon(xy: Floats, heard: Floats, moves: Floats, here: Floats) -> None:
+    """Write over the fixes `xy`, (scans, 2), wherever steps lead on from an earlier one."""
+    for row in range(len(xy)):
+        for axis in range(2):
+            here[axis] += moves[row, axis]
+            if not np.isnan(here[axis]):
+                xy[row, axis] = here[axis]
+            elif heard[row]:
+                here[axis] = xy[row, axis]
 
 
 def _require_steps(scans: Scans) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,8 @@ from annotated_types import Interval
 
 from radiosim import Estimates, Matcher, Scans, Trace
 
+from .common.readings import UNHEARD_DBM
 from .neighbours import Neighbours
-from .readings import UNHEARD_DBM
 
 if TYPE_CHECKING:
     from radiosim import Floorplan

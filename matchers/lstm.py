@@ -7,8 +7,9 @@ import numpy as np
 
 from radiosim import Estimates, Matcher, Scans, Trace
 
-from .layers import Singles, lstm_states
-from .neural import (
+from .common.places import Places
+from .networks.layers import Singles, lstm_states
+from .networks.neural import (
     BatchSize,
     Blur,
     Epochs,
@@ -18,7 +19,6 @@ from .neural import (
     shuffled,
     some_of_each_place,
 )
-from .places import Places
 
 if TYPE_CHECKING:
     from radiosim import Floorplan
@@ -64,7 +64,7 @@ class Lstm(Neural, Matcher):
         self.places, place = Places.of(survey)
         if self.rescale:
             self.learn_scale(survey)
-        from .training import LstmNetwork
+        from .networks.modules import LstmNetwork
 
         inputs = _as_sequences(self.scaled(survey))
         _, steps, width = inputs.shape

@@ -12,11 +12,11 @@ from annotated_types import Interval
 from radiosim import Estimates, Memory, Scans, Trace, TrackingMatcher
 from radiosim.common.kernels import kernel
 
-from .gate import Speed
-from .gaussians import Smoothing, usual_variance
-from .layers import dense
-from .places import Places
-from .readings import Floats, above_unheard, gaps_s, group_means
+from .common.gate import Speed
+from .common.gaussians import Smoothing, usual_variance
+from .common.linear import dense
+from .common.places import Places
+from .common.readings import Floats, above_unheard, gaps_s, group_means
 
 if TYPE_CHECKING:
     from radiosim import Floorplan

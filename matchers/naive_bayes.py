@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .gaussians import Gaussians
-from .readings import Floats
+from .common.gaussians import Gaussians
+from .common.readings import Floats
 
 
 class NaiveBayes(Gaussians):

@@ -8,11 +8,19 @@ from numpy.typing import NDArray
 
 from radiosim import Estimates, Memory, Scans, Trace, TrackingMatcher
 
-from .layers import Singles, tanh_states
-from .neural import BatchSize, Blur, Epochs, LearningRate, Neural, Units, some_of_each_place
-from .places import Places
-from .readings import gaps_s
-from .training_walks import STRETCH, Composer, recorded, recorded_order
+from .common.places import Places
+from .common.readings import gaps_s
+from .networks.layers import Singles, tanh_states
+from .networks.neural import (
+    BatchSize,
+    Blur,
+    Epochs,
+    LearningRate,
+    Neural,
+    Units,
+    some_of_each_place,
+)
+from .networks.training_walks import STRETCH, Composer, recorded, recorded_order
 
 if TYPE_CHECKING:
     from radiosim import Floorplan
@@ -46,7 +54,7 @@ class Rnn(Neural, TrackingMatcher):
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
         self.places, place = Places.of(survey)
         self.learn_scale(survey)
-        from .training import RnnNetwork
+        from .networks.modules import RnnNetwork
 
         network = RnnNetwork(len(survey.ap_ids), self.hidden, len(self.places))
         random = np.random.default_rng(self.seed)

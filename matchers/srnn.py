@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from radiosim import Estimates, Memory, Scans, Trace
 
-from .gate import MAX_SPEED_MPS, REFUSALS, Gate, Refusals, Speed
-from .neural import BatchSize, Blur, Epochs, LearningRate, Units
-from .places import ROWS_AT_ONCE
-from .readings import gaps_s
+from .common.gate import MAX_SPEED_MPS, REFUSALS, Gate, Refusals, Speed
+from .common.places import ROWS_AT_ONCE
+from .common.readings import gaps_s
+from .networks.neural import BatchSize, Blur, Epochs, LearningRate, Units
 from .rnn import Rnn
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from annotated_types import Interval
 from radiosim import Estimates, InputError, Matcher, Scans, Trace
 from radiosim.common.kernels import kernel
 
-from .places import Places
-from .readings import Floats, above_unheard
+from .common.places import Places
+from .common.readings import Floats, above_unheard
 
 if TYPE_CHECKING:
     from radiosim import Floorplan

@@ -8,8 +8,8 @@ from annotated_types import Interval
 from radiosim import Estimates, InputError, Matcher, Scans, Trace
 from radiosim.common.kernels import kernel
 
-from .anchors import ap_positions, floors
-from .readings import Floats
+from .common.plans import ap_positions, floor_offset, floors
+from .common.readings import Floats, require_dbm
 
 if TYPE_CHECKING:
     from radiosim import Floorplan
@@ -37,6 +37,9 @@ class Trilateration(Matcher):
         self.exponent = exponent
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        if survey.x is None:
+            raise InputError("trilateration needs a survey with x and y, to turn RSSI into ranges")
+        require_dbm(survey, "trilateration")
         anchors = ap_positions(survey.ap_ids, floorplan)
         self.columns = np.flatnonzero(~np.isnan(anchors[:, 0]) & ~np.isnan(survey.rssi_dbm).all(0))
         if floorplan is None or len(self.columns) < _FEWEST:
@@ -44,11 +47,11 @@ class Trilateration(Matcher):
                 f"trilateration needs the positions of at least {_FEWEST} of the survey's access "
                 f"points (found {len(self.columns)}); give a floorplan that lists them"
             )
-        self.anchors = anchors[self.columns]
+        self.anchors, self.ap_floor = anchors[self.columns, :3], anchors[self.columns, 3]
         self.storey_m, self.hand_m = floorplan.height_m, floorplan.survey.height
-        self.has_floors = survey.floor is not None
-        self.ap_floor = np.ceil(self.anchors[:, 2] / self.storey_m) - 1
-        height_m = floors(survey, floorplan) * self.storey_m + self.hand_m
+        self.has_floors, floor = survey.floor is not None, floors(survey, floorplan)
+        self.floor_offset = floor_offset(floorplan, survey.xy, floor)
+        height_m = (floor - self.floor_offset) * self.storey_m + self.hand_m
         xyz = np.column_stack([survey.xy, height_m])
         range_m = np.column_stack([np.linalg.norm(xyz - anchor, axis=1) for anchor in self.anchors])
         rssi_dbm = survey.rssi_dbm[:, self.columns].astype(float)
@@ -66,7 +69,8 @@ class Trilateration(Matcher):
         floor = self.ap_floor[chosen[:, 0]]
         height_m = floor * self.storey_m + self.hand_m
         x, y = _solve(range_m, chosen, height_m, self.anchors, self.box).T
-        return Estimates(x=x, y=y, floor=floor if self.has_floors else None).unknown_where(
+        found = Estimates(x=x, y=y, floor=floor + self.floor_offset if self.has_floors else None)
+        return found.unknown_where(
             np.isnan(range_m[:, _FEWEST - 1]),
             f"fewer than {_FEWEST} access points of known position were heard",
         )

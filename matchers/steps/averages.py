@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from radiosim import Trace
 
-from ..readings import Floats
+from ..common.readings import Floats
 from .imputer import Imputer
 
 if TYPE_CHECKING:

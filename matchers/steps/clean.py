@@ -6,7 +6,7 @@ import numpy as np
 
 from radiosim import InputError, Step, Trace
 
-from ..readings import group_means
+from ..common.readings import group_means
 
 if TYPE_CHECKING:
     from radiosim import Floorplan

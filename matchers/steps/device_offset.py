@@ -7,9 +7,9 @@ import numpy as np
 from radiosim import Memory, Scans, Step, Trace
 from radiosim.common.kernels import over_rows
 
-from ..layers import dense
-from ..places import ROWS_AT_ONCE, Places
-from ..readings import above_unheard, group_means
+from ..common.linear import dense
+from ..common.places import ROWS_AT_ONCE, Places
+from ..common.readings import above_unheard, group_means, require_dbm
 
 if TYPE_CHECKING:
     from radiosim import Floorplan
@@ -23,6 +23,7 @@ class DeviceOffset(Step):
     """
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
+        require_dbm(survey, "device_offset")
         _, place = Places.of(survey)
         level_db = group_means(above_unheard(survey.rssi_dbm), place)
         lengths = np.maximum(np.linalg.norm(level_db, axis=1), 1e-9)

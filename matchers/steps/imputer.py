@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from radiosim import Memory, Scans, Step, Trace
 
-from ..readings import Floats
+from ..common.readings import Floats, require_dbm
 
 if TYPE_CHECKING:
     from radiosim import Floorplan
@@ -27,6 +27,7 @@ class Imputer(Step, ABC):
         """What replaces a gap, broadcastable to (scans, aps). Each scan heard something."""
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
+        require_dbm(survey, "an imputer")
         self.learn(survey, floorplan)
         return self._filled(survey)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from radiosim import Memory, Scans, Step, Trace
 from radiosim.common.kernels import kernel
 
-from ..readings import Floats, gaps_s
+from ..common.readings import Floats, gaps_s, require_dbm
 
 if TYPE_CHECKING:
     from radiosim import Floorplan
@@ -30,6 +30,7 @@ class MostRecentRssi(Step):
         self.max_age_s = max_age_s
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
+        require_dbm(survey, "an imputer")
         everywhere = (~np.isnan(survey.rssi_dbm)).mean(axis=0) >= _EVERYWHERE
         self.lasts_s = np.where(everywhere, np.inf, self.max_age_s)
         scans, rssi_dbm = survey.scans(), survey.rssi_dbm.copy()

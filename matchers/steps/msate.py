@@ -7,7 +7,7 @@ from annotated_types import Interval
 
 from radiosim import InputError, Step, Trace
 
-from ..readings import group_means, group_sums
+from ..common.readings import group_means, group_sums, require_dbm
 
 if TYPE_CHECKING:
     from radiosim import Floorplan
@@ -31,6 +31,7 @@ class Msate(Step):
         self.seed = seed
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> Trace:
+        require_dbm(survey, "msate")
         first, place = survey.places()
         shape = (len(first), self.records, len(survey.ap_ids))
         if np.prod(shape) > MAX_READINGS:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from radiosim import Trace
 from radiosim.common.kernels import kernel
 
-from ..anchors import ap_positions
-from ..readings import Floats, above_unheard
+from ..common.plans import ap_positions
+from ..common.readings import Floats, above_unheard
 from .imputer import Imputer
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class NearestRssi(Imputer):
     """Fills a gap with the reading of the nearest access point heard in the same scan."""
 
     def learn(self, survey: Trace, floorplan: "Floorplan | None") -> None:
-        traits = ap_positions(survey.ap_ids, floorplan)
+        traits = ap_positions(survey.ap_ids, floorplan)[:, :3]
         if np.isnan(traits).any():
             traits = above_unheard(survey.rssi_dbm).T
         products = traits @ traits.T

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from radiosim import Estimates, Memory, Scans, Step, Trace
 
-from ..gate import MAX_SPEED_MPS, REFUSALS, Gate, Refusals, Speed
-from ..readings import gaps_s
+from ..common.gate import MAX_SPEED_MPS, REFUSALS, Gate, Refusals, Speed
+from ..common.readings import gaps_s
 
 if TYPE_CHECKING:
     from radiosim import Floorplan

@@ -6,7 +6,7 @@ import numpy as np
 
 from radiosim import Memory, Scans, Step, Trace
 
-from ..readings import UNHEARD_DBM
+from ..common.readings import UNHEARD_DBM
 
 if TYPE_CHECKING:
     from radiosim import Floorplan

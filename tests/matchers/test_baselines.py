@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from radiosim_matchers import svm
-from radiosim_matchers.places import Places
+from radiosim_matchers.common.places import Places
 from scipy.spatial.distance import cdist
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
@@ -111,3 +111,27 @@ def test_an_average_stays_on_one_floor_and_takes_the_likeliest_label():
     scores = np.log([[0.4, 0.3, 0.3, 0.39]])
     found = Places.of(survey)[0].estimates(lambda rows: scores[rows], 1, average=True)
     assert (found.x[0], found.floor[0], found.label[0]) == (pytest.approx(9), 0, "b")
+
+
+def test_dead_reckoning_starts_anew_where_a_step_is_missing():
+    survey = survey_of([[-40], [-60]], x=[5, 50])
+    steps = {"step_m": [NAN, 0, NAN, 2], "heading_deg": [NAN, NAN, NAN, 90]}
+    scans = walk_of([[-40], [-60], [-60], [-40]], **steps)
+    assert_allclose(located("dead_reckoning", survey, scans)[:, 0], [5, 5, 50, 52])
+
+
+@pytest.mark.parametrize("spec", ["trilateration", "speed_gate+knn"])
+def test_a_plan_of_one_storey_fits_any_one_floor_and_no_other_building(spec):
+    plan, fourth = plan_of(CORNERS), SURVEY.replace(floor=np.full(len(SURVEY), 4))
+    found = radiosim.fit(fourth, spec, plan).locate(TEST)
+    assert_allclose(found.x, located(spec, plan=plan)[:, 0])
+    assert (found.floor == 4).all()
+    with pytest.raises(InputError, match="floors or buildings that"):
+        radiosim.fit(SURVEY.replace(floor=np.arange(len(SURVEY)) % 2), spec, plan)
+    with pytest.raises(InputError, match="lies outside"):
+        radiosim.fit(SURVEY.replace(x=SURVEY.x + 100), spec, plan)
+
+
+def test_trilateration_needs_positions_in_the_survey():
+    with pytest.raises(InputError, match="trilateration needs a survey with x and y"):
+        radiosim.fit(survey_of(SURVEY.rssi_dbm[:2], label=["a", "b"]), "trilateration")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from radiosim_matchers.gate import Gate
+from radiosim_matchers.common.gate import Gate
 
 import radiosim
 from radiosim import Estimates, Matcher
@@ -117,3 +117,9 @@ def test_on_a_line_it_is_a_clamp(steps):
     for x, gap in steps[1:]:
         expected.append(np.clip(x, expected[-1] - 2 * gap, expected[-1] + 2 * gap))
     assert along(said, gaps.cumsum(), gate="speed_gate(2, 99)") == expected
+
+
+def test_time_adds_up_while_the_only_points_within_reach_lead_no_nearer():
+    points = [[x, y] for x in (0, 5) for y in (0, 1)]
+    found = gated(points, [[0, 0], *[[5, 0]] * 3], [0, 1, 2, 3], gate="speed_gate(refusals=9)")
+    assert found.x.tolist() == [0, 0, 0, 5]

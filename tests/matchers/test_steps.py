@@ -161,3 +161,12 @@ def test_device_offset_undoes_a_phones_gain():
         for spec in ("knn", "device_offset+knn")
     ]
     assert right[0] < 0.6 < 0.8 < right[1]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["msate+knn", "mean+knn", "most_recent_rssi+knn", "device_offset+knn", "trilateration"],
+)
+def test_what_needs_decibels_or_gaps_is_refused_after_zscore(rest):
+    with pytest.raises(InputError, match="cannot come after zscore"):
+        radiosim.fit(hall(), f"zscore+{rest}", plan_of(CORNERS))

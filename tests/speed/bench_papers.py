@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from radiosim_matchers import training
-from radiosim_matchers.places import Places
+from radiosim_matchers.common.places import Places
+from radiosim_matchers.networks import modules, training
 from scipy.spatial.distance import cdist
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -24,13 +24,16 @@ EPOCHS = 3
 
 
 class StockBatches(DataLoader):
-    def log_inclusion(self, places):
-        return torch.zeros(places)
+    """With the facts that `train` asks of our `Batches`."""
+
+    def __init__(self, inputs, place, ours):
+        tensors = TensorDataset(torch.from_numpy(inputs), torch.from_numpy(place))
+        super().__init__(tensors, ours.size, shuffle=True)
+        self.size, self.sample, self.log_inclusion = ours.size, ours.sample, ours.log_inclusion
 
 
-class StockNetwork(training.LstmNetwork):
-    def training_step(self, batch):
-        features, places = self.encode(*batch)
+class StockNetwork(modules.LstmNetwork):
+    def loss(self, features, places):
         return torch.nn.functional.cross_entropy(self.output(features), places)
 
 
@@ -50,12 +53,11 @@ def epochs(koya):
         work = lambda: training.train(network, batches, None, **settings)  # noqa: E731
         return best_s(work, 2, time.process_time) / EPOCHS
 
-    tensors = TensorDataset(torch.from_numpy(inputs), torch.from_numpy(place))
-    stock = StockBatches(tensors, BATCH, shuffle=True)
-    ours_s = epoch_s(training.LstmNetwork, training.Batches(inputs, draw, BATCH))
+    ours = training.Batches(inputs, draw, BATCH)
+    stock, ours_s = StockBatches(inputs, place, ours), epoch_s(modules.LstmNetwork, ours)
     job = f"lstm epoch, {len(place):,} Koya scans"
     yield Row(job, ours_s, "DataLoader, full softmax", epoch_s(StockNetwork, stock))
-    yield Row(job, ours_s, "DataLoader, our softmax", epoch_s(training.LstmNetwork, stock))
+    yield Row(job, ours_s, "DataLoader, all else ours", epoch_s(modules.LstmNetwork, stock))
 
 
 def locating(job, model, scans, peer, predict):
@@ -77,7 +79,7 @@ def locating(job, model, scans, peer, predict):
 
 
 def networks(koya, scans):
-    lstm, rnn = training.LstmNetwork(14, 1, 16, 64, 2214), training.RnnNetwork(14, 64, 2214)
+    lstm, rnn = modules.LstmNetwork(14, 1, 16, 64, 2214), modules.RnnNetwork(14, 64, 2214)
     xy = torch.from_numpy(Places.of(koya)[0].xy).float()
 
     @torch.inference_mode()

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from radiosim import Estimates, Memory, Trace
 from radiosim.common.kernels import inline, kernel
 
-from .anchors import floors
 from .places import Places
+from .plans import floor_offset, floors
 from .readings import Floats
 
 if TYPE_CHECKING:
@@ -97,6 +97,7 @@ def _round_walls(places: Places, floorplan: "Floorplan") -> Floats:
     from radiosim.site import walking_distances
 
     floor = floors(places.truth, floorplan)
+    floor -= floor_offset(floorplan, places.xy, floor)
     extra_m = walking_distances(floorplan, places.xy, floor) - cdist(places.xy, places.xy)
     np.fill_diagonal(extra_m, 0)
     return np.clip(extra_m / _DETOUR_UNIT_M, 0, _NO_WAY)
@@ -133,17 +134,19 @@ def _way_m(spot: Floats, x: float, y: float, place: float, layout: _Layout) -> f
 def _best_within(
     here: Floats, reach_m: float, wanted: Floats, scores: Floats, layout: _Layout
 ) -> int:
-    """The best place within reach, or -1 if there is none but the one that we are at."""
-    xy = layout[0]
-    best, most, can_move = -1, -np.inf, False
+    """The best place within reach, or -1 if none there is any nearer to `wanted`."""
+    xy, own = layout[0], int(here[2])
+    best, most, gains = -1, -np.inf, False
+    now_m = _way_m(wanted, xy[own, 0], xy[own, 1], own, layout)
     for place in range(len(xy)):
         x, y = xy[place, 0], xy[place, 1]
         if abs(x - here[0]) <= reach_m and _way_m(here, x, y, place, layout) <= reach_m:
-            can_move |= place != here[2]
-            score = scores[place] if len(scores) else -_way_m(wanted, x, y, place, layout)
+            left_m = _way_m(wanted, x, y, place, layout)
+            gains |= left_m < now_m
+            score = scores[place] if len(scores) else -left_m
             if score > most:
                 best, most = place, score
-    return best if can_move else -1
+    return best if gains else -1
 
 
 @kernel
@@ -179,7 +182,7 @@ def _follow(
             continue
         refused[0], refused[1], refused[2] = x, y, place
         liking = scores[row] if len(scores) else scores.ravel()
-        # Where scans come too fast for any step, the time adds up until one can be taken.
+        # Where scans come too fast for a step that way, the time adds up until one can be taken.
         best = _best_within(here, reach_m, spot, liking, layout)
         if best >= 0:
             here[0], here[1], here[2] = layout[0][best, 0], layout[0][best, 1], best

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from radiosim import Trace
 
+from ..common.places import Places
 from .neural import shuffled
-from .places import Places
 from .vicinity import Vicinity
 
 STRETCH = 16  # scans

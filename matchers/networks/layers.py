@@ -9,31 +9,12 @@ from numpy.typing import NDArray
 
 from radiosim.common.kernels import inline, kernel
 
-from .readings import Floats
+from ..common.linear import accumulate
 
 Singles = NDArray[np.float32]
 _HALF, _FLAT = np.float32(0.5), np.float32(6.3)
 _ABOVE = tuple(map(np.float32, (34_459_425, 4_729_725, 135_135, 990)))
 _BELOW = tuple(map(np.float32, (34_459_425, 16_216_200, 945_945, 13_860, 45)))
-
-
-@kernel
-def _accumulate(inputs: Floats, weights: Floats, sums: Floats, used: NDArray[np.intp]) -> None:
-    """`sums += inputs @ weights`. `used` is scratch space as long as `inputs`."""
-    count = 0
-    for i in range(len(inputs)):  # most access points are unheard, and most rectified units off
-        used[count] = i
-        count += inputs[i] != 0
-    for at in range(0, count - 3, 4):  # four at a time, to pass over `sums` less often
-        a, b, c, d = used[at], used[at + 1], used[at + 2], used[at + 3]
-        va, vb, vc, vd = inputs[a], inputs[b], inputs[c], inputs[d]
-        for j in range(len(sums)):
-            pair = va * weights[a, j] + vb * weights[b, j]
-            sums[j] += pair + (vc * weights[c, j] + vd * weights[d, j])
-    for at in range(count - count % 4, count):
-        a, va = used[at], inputs[used[at]]
-        for j in range(len(sums)):
-            sums[j] += va * weights[a, j]
 
 
 @inline
@@ -54,18 +35,6 @@ def _sigmoid(value: np.float32) -> np.float32:
 
 
 @kernel
-def dense(inputs: Floats, weights: Floats, bias: Floats) -> Floats:
-    """`inputs @ weights + bias`."""
-    outputs = np.empty((len(inputs), len(bias)), weights.dtype)
-    used = np.empty(len(weights), np.intp)
-    for row in range(len(inputs)):
-        for j in range(len(bias)):
-            outputs[row, j] = bias[j]
-        _accumulate(inputs[row], weights, outputs[row], used)
-    return outputs
-
-
-@kernel
 def lstm_states(drive: Singles, weights: Singles) -> Singles:
     """Hidden states (scans, steps, hidden) from each step's input to the gates.
 
@@ -82,7 +51,7 @@ def lstm_states(drive: Singles, weights: Singles) -> Singles:
         for step in range(steps):
             gates = drive[row, step]
             if step:
-                _accumulate(states[row, step - 1], weights, gates, used)
+                accumulate(states[row, step - 1], weights, gates, used)
             for j in range(4 * size):  # one plain loop, so that it vectorises
                 gates[j] = _sigmoid(gates[j] * stretch[j])
             enter, keep, offer, show = (
@@ -109,7 +78,7 @@ def tanh_states(
     used = np.empty(len(weights), np.intp)
     for row in range(len(drive)):
         if not fresh[row]:
-            _accumulate(drive[row - 1] if row else previous, weights, drive[row], used)
+            accumulate(drive[row - 1] if row else previous, weights, drive[row], used)
         for j in range(len(weights)):
             drive[row, j] = _tanh(drive[row, j])
     return drive

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .places import Places
+from ..common.places import Places
 
 _MOST_NEIGHBOURS = 40
 _APART_M = 1e6  # between groups

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from radiosim import InputError, Scans, Trace
 
-from .layers import Singles, dense
-from .places import Places, codes
-from .readings import UNHEARD_DBM
+from ..common.linear import dense
+from ..common.places import Places, codes
+from ..common.readings import UNHEARD_DBM
+from .layers import Singles
 from .vicinity import Vicinity
 
 if TYPE_CHECKING:
-    from .training import Network
+    from .modules import Network
 
 Draw = Callable[[NDArray[np.intp], int], NDArray[np.intp]]
 

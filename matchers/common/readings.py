@@ -3,13 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from radiosim import Memory, Scans
+from radiosim import InputError, Memory, Scans, Trace
 from radiosim.common.kernels import kernel
 
 UNHEARD_DBM = -100.0
 USUAL_GAP_S = 1.5  # the SRNN paper's scan interval, assumed where scans carry no time
 
 Floats = NDArray[np.floating]
+
+
+def require_dbm(survey: Trace, name: str) -> None:
+    """Refuse z-scores, which have no gaps, a mean of 0, and no meaning in decibels."""
+    if (np.abs(survey.rssi_dbm.mean(axis=0, dtype=np.float64)) < 1e-3).all():
+        raise InputError(f"{name} needs readings in dBm, so it cannot come after zscore")
 
 
 def above_unheard(rssi_dbm: Floats) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from annotated_types import Interval
 
 from radiosim import Estimates, Matcher, Scans, Trace
 
-from .layers import dense
+from .linear import dense
 from .places import Places
 from .readings import Floats, above_unheard, group_means
 

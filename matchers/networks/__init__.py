@@ -1,0 +1,1 @@
+"""What `lstm`, `rnn` and `srnn` are made of. Only their `fit` imports PyTorch."""

@@ -1,0 +1,114 @@
+"""The networks in PyTorch. Imported only by `fit`."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .layers import Singles
+
+Batch = tuple[Tensor, Tensor]
+_FULL_SOFTMAX_PLACES = 512
+
+
+class Network(pl.LightningModule):
+    """A recurrent `encode`, then a softmax over places."""
+
+    recurrent: nn.RNNBase
+    output: nn.Linear
+    rates: Iterator[float]
+    batch_size: int
+    log_inclusion: Tensor
+    best_loss = math.inf
+    best_state: dict[str, Tensor]
+
+    def encode(self, inputs: Tensor, places: Tensor) -> Batch:
+        """Features (examples, width) and the true place of each (examples,)."""
+        raise NotImplementedError
+
+    def initialise(self, seed: int) -> None:
+        """PyTorch's own scheme, from a generator that no other thread draws on."""
+        generator = torch.Generator().manual_seed(seed)
+        for layer in self.children():
+            width = (
+                layer.in_features if isinstance(layer, nn.Linear) else self.recurrent.hidden_size
+            )
+            for weights in layer.parameters():
+                nn.init.uniform_(weights, -(width**-0.5), width**-0.5, generator)
+
+    def training_step(self, batches: Batch) -> None:
+        """One step of the optimiser for every `batch_size` examples."""
+        (optimizer,) = self.trainer.optimizers
+        for batch in zip(*(each.split(self.batch_size) for each in batches), strict=True):
+            optimizer.param_groups[0]["lr"] = next(self.rates)
+            self.loss(*self.encode(*batch)).backward()
+            optimizer.step()
+            optimizer.zero_grad()
+
+    def loss(self, features: Tensor, places: Tensor) -> Tensor:
+        if self.output.out_features <= _FULL_SOFTMAX_PLACES:
+            return functional.cross_entropy(self.output(features), places)
+        # A softmax over thousands of places would cost most of a step. One over the places in the
+        # batch, corrected for each one's chance of being there, estimates the same distribution.
+        present, places = places.unique(return_inverse=True)
+        bias = self.output.bias[present] - self.log_inclusion[present]
+        logits = functional.linear(features, self.output.weight.index_select(0, present), bias)
+        return functional.cross_entropy(logits, places)
+
+    def validation_step(self, batch: Batch) -> None:
+        features, places = self.encode(*batch)
+        loss = functional.cross_entropy(self.output(features), places)
+        self.log("loss", loss, batch_size=len(places))
+
+    def on_validation_end(self) -> None:
+        if (loss := float(self.trainer.callback_metrics["loss"])) < self.best_loss:
+            self.best_loss = loss
+            self.best_state = {name: value.clone() for name, value in self.state_dict().items()}
+
+    def configure_optimizers(self) -> Any:
+        return torch.optim.AdamW(self.parameters(), fused=True)
+
+    def arrays(self) -> dict[str, Singles]:
+        """The weights for `layers`: `NAME` is (inputs, outputs), beside its `NAME_bias`."""
+        state = {name: value.cpu().numpy() for name, value in self.state_dict().items()}
+        arrays = {
+            "input": state["recurrent.weight_ih_l0"],
+            "input_bias": state["recurrent.bias_ih_l0"] + state["recurrent.bias_hh_l0"],
+            "recurrent": state["recurrent.weight_hh_l0"],
+        }
+        for name, layer in self.named_children():
+            if isinstance(layer, nn.Linear):
+                arrays |= {name: state[f"{name}.weight"], f"{name}_bias": state[f"{name}.bias"]}
+        return {name: value.T.copy() for name, value in arrays.items()}
+
+
+class LstmNetwork(Network):
+    """Inputs are (scans, steps, readings a step)."""
+
+    def __init__(self, steps: int, width: int, hidden: int, dense: int, places: int) -> None:
+        super().__init__()
+        self.recurrent = nn.LSTM(width, hidden, batch_first=True)
+        self.dense = nn.Linear(steps * hidden, dense)
+        self.output = nn.Linear(dense, places)
+
+    def encode(self, inputs: Tensor, places: Tensor) -> Batch:
+        return self.dense(self.recurrent(inputs)[0].flatten(1)).relu(), places
+
+
+class RnnNetwork(Network):
+    """Inputs are (walks, scans, access points)."""
+
+    def __init__(self, aps: int, hidden: int, places: int) -> None:
+        super().__init__()
+        self.recurrent = nn.RNN(aps, hidden, nonlinearity="tanh", batch_first=True)
+        self.output = nn.Linear(hidden, places)
+
+    def encode(self, inputs: Tensor, places: Tensor) -> Batch:
+        # A scan that belongs to no walk meets an empty state, so some are also learnt that way.
+        alone = self.recurrent(inputs[:, ::4].flatten(0, 1)[:, None])[0]
+        features = torch.cat([self.recurrent(inputs)[0].flatten(0, 1), alone[:, 0]])
+        return features, torch.cat([places.flatten(), places[:, ::4].flatten()])

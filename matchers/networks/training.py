@@ -1,0 +1,123 @@
+"""Training a network on Lightning. Imported only by `fit`."""
+
+import logging
+import math
+import signal
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from numpy.typing import NDArray
+from pytorch_lightning.callbacks import EarlyStopping, LambdaCallback
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from torch import Tensor
+
+from radiosim.common.progress import progress
+
+from .layers import Singles
+from .modules import Batch, Network
+
+_BATCHES_AT_ONCE = 16  # a turn of Lightning's loop costs a fifth as much as a batch
+
+
+class Batches:
+    """Several batches at a time, gathered at once where a DataLoader collates item by item.
+
+    `draw` gives the rows and the places of one epoch's examples, anew for each epoch.
+    """
+
+    def __init__(
+        self,
+        inputs: Singles,
+        draw: Callable[[], tuple[NDArray[np.intp], NDArray[np.intp]]],
+        size: int,
+    ) -> None:
+        self.inputs, self.draw, self.size = torch.from_numpy(inputs), draw, size
+        _, self.sample = draw()
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.sample) / self.size / _BATCHES_AT_ONCE)
+
+    def __iter__(self) -> Iterator[Batch]:
+        batches = (
+            torch.from_numpy(each).split(self.size * _BATCHES_AT_ONCE) for each in self.draw()
+        )
+        for rows, places in zip(*batches, strict=True):
+            yield self.inputs[rows], places
+
+    def log_inclusion(self, places: int) -> Tensor:
+        """The log chance that a batch holds each place, (places,)."""
+        counts = np.bincount(self.sample.ravel(), minlength=places) + 1
+        expected = counts / counts.sum() * self.sample[: self.size].size
+        return torch.from_numpy(np.log(-np.expm1(-expected)).astype(np.float32))
+
+
+def train(
+    network: Network,
+    batches: Batches,
+    validation: Batches | None,
+    *,
+    epochs: int,
+    patience: int,
+    learning_rate: float,
+    seed: int,
+) -> int:
+    """Leave the network with its best weights on `validation`, and return the epochs run."""
+    network.initialise(seed)
+    network.automatic_optimization, network.batch_size = False, batches.size
+    steps = epochs * math.ceil(len(batches.sample) / batches.size)
+    network.rates = (
+        learning_rate * min(10 * (step + 1) / steps, (1 - step / steps) / 0.9, 1)
+        for step in range(steps)
+    )
+    inclusion = batches.log_inclusion(network.output.out_features)
+    network.register_buffer("log_inclusion", inclusion, persistent=False)
+    with _quiet_and_repeatable(), progress("Training", epochs * len(batches)) as advance:
+        callbacks: list[pl.Callback] = [LambdaCallback(on_train_batch_end=lambda *_: advance(1))]
+        if validation is not None:
+            callbacks.append(EarlyStopping("loss", patience=patience))
+        trainer = pl.Trainer(
+            max_epochs=epochs,
+            accelerator="auto",
+            devices=1,
+            callbacks=callbacks,
+            plugins=[LightningEnvironment()],  # one process, even inside a SLURM or MPI job
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+            limit_val_batches=0 if validation is None else None,
+        )
+        try:
+            trainer.fit(network, batches, validation)
+        except SystemExit:
+            # Lightning turns both signals into an exit, which a caller would take for a failed fit.
+            if trainer.received_sigterm:
+                signal.raise_signal(signal.SIGTERM)
+            raise KeyboardInterrupt from None
+    if network.best_loss < math.inf:
+        network.load_state_dict(network.best_state)
+    return trainer.current_epoch
+
+
+@contextmanager
+def _quiet_and_repeatable() -> Iterator[None]:
+    """Sums depend on the number of threads, and networks this small gain little from more."""
+    threads = torch.get_num_threads()
+    logs = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    levels = [log.level for log in logs]
+    try:
+        torch.set_num_threads(1)
+        for log in logs:
+            log.setLevel(logging.ERROR)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        for log, level in zip(logs, levels, strict=True):
+            log.setLevel(level)
