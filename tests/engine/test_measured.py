@@ -79,3 +79,10 @@ def test_one_reading_is_removed_from_each_scan_of_the_uci_set(data):
     lost = differs(faulty.rssi_dbm, trace.rssi_dbm)
     assert (lost.sum(axis=1) == 1).all()
     np.testing.assert_allclose(lost.mean(axis=0), 1 / 7, atol=0.025)
+
+
+@pytest.mark.parametrize("ids", [{"ap2", "ap1"}, np.array(["ap1", "ap2"])])
+def test_one_fault_needs_no_list_and_its_ids_may_be_a_set_or_an_array(ids):
+    trace = Trace(ap_ids=("ap1", "ap2", "ap3"), rssi_dbm=np.full((2, 3), -50.0))
+    faulty = apply_faults(trace, {"kind": "outage", "ap": ids})
+    assert np.isnan(faulty.rssi_dbm).all(axis=0).tolist() == [True, True, False]
