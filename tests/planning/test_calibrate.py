@@ -146,6 +146,13 @@ def test_gaps_and_uneven_misses_are_reproduced_and_not_taken_for_weakness(plan):
     assert unheard == pytest.approx([0.1, 0.55], abs=0.04)
 
 
+def test_points_are_pooled_past_the_limit_of_links(plan, measured, monkeypatch):
+    monkeypatch.setattr(sites, "MAX_LINKS", 800)
+    pooled = sites.summarise(sites.on_plan(measured, plan))
+    assert len(pooled) <= 100
+    assert pooled.heard.sum() == np.isfinite(measured.rssi_dbm).sum()
+
+
 def test_walks_calibrate_too_and_are_pooled_past_the_limit(plan, truth, monkeypatch):
     monkeypatch.setattr(sites, "MAX_SITES", 600)
     walkers = [{"count": 6, "walk": "waypoints", "pause_s": [0, 0]}]

@@ -74,13 +74,15 @@ def _access_points(
     ]
     others = [at for at in np.flatnonzero(points).tolist() if at not in columns]
     new = [survey.ap_ids[at] for at in others if locate and points[at] >= FEWEST_SITES]
-    if not known and (plan.access_points or not new):
+    if plan.access_points and not known:
         raise InputError(
             f"the survey hears none of the access points of {plan.name}: the plan has "
-            f"{some(plan.ap_ids) or 'none'}; the survey has {some(survey.ap_ids)}. "
-            "Match their ids, or write `access_points: []` to locate all that are heard at "
-            f"{FEWEST_SITES} or more points"
+            f"{some(plan.ap_ids)}; the survey has {some(survey.ap_ids)}. "
+            "Match their ids, or write `access_points: []` to have them all located"
         )
+    if not known and not new:
+        why = f"none is heard at {FEWEST_SITES} points" if locate else "none is to be located"
+        raise InputError(f"{plan.name} has no access points, and of the survey's {why}")
     if len(new) > min(MAX_LOCATED, MAX_ACCESS_POINTS - len(plan.ap_ids)):
         raise InputError(
             f"the survey has {len(new):,} access points that the plan lacks, over the limit of "

@@ -1,6 +1,6 @@
 """Predicting a link from the nearest links of its access point (Vecchia's approximation).
 
-Links are sorted by access point. Time and memory then grow with the number of links alone.
+Links are sorted by access point. No matrix is larger than one link's neighbours need.
 """
 
 import math

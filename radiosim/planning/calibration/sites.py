@@ -13,7 +13,7 @@ from radiosim.traces import Trace
 from radiosim.traces.table import Table
 
 MAX_SITES = 5_000  # more points than this, as on walks, are pooled with their neighbours
-MAX_LINKS = 1_000_000  # sites times access points; likewise
+MAX_LINKS = 500_000  # sites times access points; likewise
 FEWEST_SITES = 5
 _MOST_DEVICES = 50
 _STRAY_M = 50.0
