@@ -41,12 +41,17 @@ _Arrays = dict[str, NDArray[Any]]
 
 
 def save_model(model: Model, path: PathLike) -> None:
+    # What the model answers now lets `load_model` tell whether it has rebuilt the same model.
+    try:
+        first = model.locate(model.sample)
+    except InputError:  # it needs what a survey's scans lack, such as steps
+        model = replace(model, sample=model.sample.take(slice(0)))
+        first = model.locate(model.sample)
     packer, content = _packed(model)
     for stage, saved in zip(model.spec.stages, content["stages"], strict=True):
         if stage.given is None and ":" in stage.name:
             saved[2] = trust.remember(stage.name)
-    # What the model answers now lets `load_model` tell whether it has rebuilt the same model.
-    first, second = model.locate(model.sample), model.locate(model.sample)
+    second = model.locate(model.sample)
     content["answers"] = packer.pack(first if agreement(first, second, _SAME_M).all() else None)
     header = json.dumps(content).encode()
     arrays = packer.arrays | {"header": np.frombuffer(header, np.uint8)}
@@ -86,7 +91,7 @@ def load_model(path: PathLike, matcher: Any = None) -> Model:
         model = Model(spec=spec, plugins=tuple(plugins), fit_s=fit_s, **facts)
         answers, expected = model.locate(model.sample), unpacker.unpack(content["answers"])
         same = agreement(answers, answers if expected is None else expected, _SAME_M)
-    if same.mean() < _MOST_AGREE:
+    if same.sum() < _MOST_AGREE * len(same):
         logging.getLogger("radiosim").warning(
             printable(
                 f"{file}: {spec} answers {(~same).sum()} of {len(same)} survey scans differently "
