@@ -1,10 +1,11 @@
 """The `radiosim` command. Each command imports what it uses only when it runs."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -21,14 +22,16 @@ for _name in (
     "plans", "simulations", "data", "models", "benchmarks", "tuning", "health", "drawings",
     "calibration", "placement", "servers", "starters",
 ):  # fmt: skip
-    if find_spec(f"radiosim.cli.{_name}"):
-        app.add_typer(import_module(f"radiosim.cli.{_name}").commands)
+    app.add_typer(import_module(f"radiosim.cli.{_name}").commands)
 
 
 def main() -> None:
     """Run a command. Bad input and failed reads or writes exit with status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name must print whatever the locale
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Searching numba's and matplotlib's objects for cycles would take a third of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("radiosim")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -1,7 +1,5 @@
 """`radiosim bench`."""
 
-import atexit
-import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -63,9 +61,6 @@ def bench(
     """Compare matchers on identical scans: results.csv and report.html."""
     if seed and seeds is not None:
         raise InputError("give --seeds or --seed, not both")
-    # Searching numba's and matplotlib's objects for cycles took a third of a small run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     stated = {"by": split, "test": test_share, "folds": folds}
     output = output or Path("bench-" + Path(experiment or train or "").name.partition(".")[0])
     try:

@@ -49,10 +49,10 @@ def try_layout(plan: Floorplan, matcher: str, seed: int, down: int) -> Outcome:
 
     def mean_without(ap_ids: Sequence[str]) -> float:
         lost = np.isin(truth.ap_ids, ap_ids)
-        rows = ~np.isnan(truth.rssi_dbm[:, lost]).all(axis=1)  # other scans do not change
+        rows = np.flatnonzero(truth.aligned(ap_ids).heard_any())  # other scans do not change
         changed = truth.replace(rssi_dbm=np.where(lost, np.nan, truth.rssi_dbm)).take(rows)
-        changed_m = errors_m(changed).sum() if rows.any() else 0.0
-        return float((changed_m + healthy_m[~rows].sum()) / len(truth))
+        changed_m = errors_m(changed).sum() if len(rows) else 0.0
+        return float((changed_m + np.delete(healthy_m, rows).sum()) / len(truth))
 
     failures: dict[tuple[str, ...], float] = {}
     worst: tuple[str, ...] = ()
