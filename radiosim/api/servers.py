@@ -1,7 +1,7 @@
 """The Python calls behind `radiosim serve`, `live` and `replay`."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -101,13 +101,16 @@ def replay(
     sent with its true place and joins the server's survey. `read` is passed to `read_trace`.
     """
     from radiosim.server.replay import play
+    from radiosim.traces import read_scans, read_trace, table_writer
 
     url = to if isinstance(to, str) else to.url
     keep_inputs(output, trace)
-    scans = radiosim.read_trace(trace, **read)
-    estimates = play(scans, url, token=token, speed=speed, survey=survey)
-    if output is not None:
-        estimates.write(output)
+    scans = (read_trace if survey else read_scans)(trace, **read)
+    # The server keeps what it is sent, so a bad output path must fail before the first scan.
+    with nullcontext() if output is None else table_writer(output) as write:
+        estimates = play(scans, url, token=token, speed=speed)
+        if write:
+            write(estimates.to_frame())
     return estimates
 
 

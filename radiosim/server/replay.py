@@ -18,11 +18,12 @@ from radiosim.common.errors import InputError
 from radiosim.common.progress import progress
 from radiosim.matching import in_time_order
 from radiosim.server.scans import ESTIMATE, PLACE, as_column
-from radiosim.traces import Estimates, Trace
+from radiosim.traces import Estimates, Scans, Trace
 
 _CONNECTIONS = 4
 _TIMEOUT_S = 60
 _UNNAMED = "replay"
+_LOCATE = "/v1/locate"
 
 
 class _Client:
@@ -38,7 +39,7 @@ class _Client:
         except (ValueError, KeyError, HTTPException):
             raise InputError(f"{url!r} is not an address like http://localhost:8000") from None
         self._server = f"{parts.scheme}://{host}"
-        self._path = parts.path.rstrip("/").removesuffix("/v1/locate") + route
+        self._path = parts.path.rstrip("/").removesuffix(_LOCATE) + route
         self._headers = {"Content-Type": "application/json"}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
@@ -64,19 +65,15 @@ class _Client:
         self._connection.close()
 
 
-def play(
-    trace: Trace, url: str, *, token: str | None, speed: float | None, survey: bool
-) -> Estimates:
-    """Post every scan, and return the server's estimates in the order of the trace."""
+def play(trace: Scans | Trace, url: str, *, token: str | None, speed: float | None) -> Estimates:
+    """Post `Scans` to be located, or a `Trace` as a survey. The estimates are in the same order."""
     if speed is not None and not speed > 0:
         raise InputError(f"speed should be above 0 (found {speed})")
     if token and not (token.isascii() and token.isprintable()):
         raise InputError("the token holds characters that no token can")
-    if survey and trace.x is None and trace.label is None:
-        raise InputError("a survey needs positions or labels, and the trace has neither")
-    route = "/v1/survey" if survey else "/v1/locate"
-    devices, tracks = _devices(trace), np.full(len(trace), "none", object)
-    order, due_s = _schedule(trace, devices, tracks)
+    route, scans = ("/v1/survey", _placed(trace)) if isinstance(trace, Trace) else (_LOCATE, trace)
+    devices, tracks = _devices(scans), np.full(len(trace), "none", object)
+    order, due_s = _schedule(scans, devices, tracks)
     # One connection keeps the exact order, which a matcher that pools devices depends on. Keeping
     # pace over a slow link takes several; each device's scans then share one.
     lanes = _CONNECTIONS if speed else 1
@@ -87,7 +84,7 @@ def play(
     def send(rows: NDArray[np.intp]) -> None:
         try:
             with closing(_Client(url, route, token)) as client:
-                for row, scan in zip(rows.tolist(), _bodies(trace, rows, survey), strict=True):
+                for row, scan in zip(rows.tolist(), _bodies(trace, rows), strict=True):
                     wait_s = started_s + due_s[row] / speed - time.monotonic() if speed else 0
                     if wait_s > _TIMEOUT_S:
                         client.close()  # the server would close an idle connection meanwhile
@@ -109,7 +106,15 @@ def play(
     return _estimates(answers)
 
 
-def _devices(trace: Trace) -> NDArray[np.object_]:
+def _placed(survey: Trace) -> Scans:
+    """A survey's scans, checked before any is sent: a second attempt would store some twice."""
+    placed = np.zeros(len(survey), bool) if survey.x is None else ~np.isnan(survey.x)
+    if not (placed := placed if survey.label is None else placed | (survey.label != "")).all():
+        raise InputError(f"a survey needs positions or labels; scan {placed.argmin() + 1} has none")
+    return survey.scans()
+
+
+def _devices(trace: Scans) -> NDArray[np.object_]:
     """A name for each row: its device, else its sequence."""
     names = np.full(len(trace), _UNNAMED, object)
     for column in (trace.sequence, trace.device):
@@ -119,13 +124,13 @@ def _devices(trace: Trace) -> NDArray[np.object_]:
 
 
 def _schedule(
-    trace: Trace, devices: NDArray[np.object_], tracks: NDArray[np.object_]
+    trace: Scans, devices: NDArray[np.object_], tracks: NDArray[np.object_]
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """The rows in sending order, and the second at which each is due. Fills in `tracks`.
 
     A device has one tracker, so where two of its walks overlap the later one waits.
     """
-    by_time = in_time_order(trace.scans())
+    by_time = in_time_order(trace)
     turn = np.argsort(by_time)
     walks = sorted(trace.walks(), key=lambda rows: turn[rows[0]])
     last_turn: dict[str, int] = {}
@@ -140,8 +145,8 @@ def _schedule(
     return rows[np.argsort(turn[rows], kind="stable")], due_s
 
 
-def _bodies(trace: Trace, rows: NDArray[np.intp], survey: bool) -> Iterator[dict[str, Any]]:
-    wanted = ("time_s", "sequence", "step_m", "heading_deg", *(PLACE if survey else ()))
+def _bodies(trace: Scans | Trace, rows: NDArray[np.intp]) -> Iterator[dict[str, Any]]:
+    wanted = ("time_s", "sequence", "step_m", "heading_deg", *PLACE)
     columns = {name: column for name, column in trace.columns().items() if name in wanted}
     ap_ids = np.array(trace.ap_ids, object)
     for row in rows.tolist():

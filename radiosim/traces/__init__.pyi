@@ -17,5 +17,6 @@ from .reading import read_scans as read_scans
 from .reading import read_trace as read_trace
 from .scans import Scans as Scans
 from .trace import Trace as Trace
+from .writing import table_writer as table_writer
 from .writing import trace_writer as trace_writer
 from .writing import write_table as write_table

@@ -29,7 +29,7 @@ def write_table(path: PathLike, table: Columns) -> None:
 
     NaN, None and "" are empty cells. In CSV, text is safe to open in a spreadsheet.
     """
-    with _table_writer(path) as append:
+    with table_writer(path) as append:
         append(as_frame(table))
 
 
@@ -40,7 +40,7 @@ def trace_writer(path: PathLike) -> Iterator[Callable[[Readings], None]]:
     The first call fixes the columns. The file appears when the block ends without an error.
     """
     header: list[str] = []
-    with _table_writer(path, {names.VERSION_KEY: names.VERSION}) as append:
+    with table_writer(path, {names.VERSION_KEY: names.VERSION}) as append:
 
         def write(trace: Readings) -> None:
             batch = max(_BATCH_CELLS // (len(trace.ap_ids) + len(names.LEADING)), 1)
@@ -98,7 +98,8 @@ def _series(values: Any) -> pl.Series:
 
 
 @contextmanager
-def _table_writer(path: PathLike, metadata: dict[str, str] | None = None) -> Iterator[_Append]:
+def table_writer(path: PathLike, metadata: dict[str, str] | None = None) -> Iterator[_Append]:
+    """Yield a function that appends a frame. A path that cannot be written fails at once."""
     name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix or ".csv"
     if suffix not in _SEPARATORS and not name.endswith(".parquet"):

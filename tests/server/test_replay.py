@@ -69,3 +69,18 @@ def test_refusals_and_wrong_addresses_are_explained(serve, scenario):
     server.close()
     with pytest.raises(InputError, match="no answer"):
         radiosim.replay(trace, server)
+
+
+def test_nothing_is_sent_if_the_replay_could_not_finish(serve, survey, tmp_path):
+    server = serve()
+    with pytest.raises(InputError, match="written as"):
+        radiosim.replay(survey, server, tmp_path / "estimates.xyz")
+    labels = np.where(np.arange(len(survey)) == 5, "", survey.label)
+    with pytest.raises(InputError, match="scan 6 has none"):
+        radiosim.replay(survey.replace(x=None, y=None, label=labels), server, survey=True)
+    assert server.app.test_client().get("/v1/devices").json["devices"] == []
+
+
+def test_as_for_locate_a_fault_in_the_truth_does_not_matter(serve, wknn, tmp_path):
+    (path := tmp_path / "scans.csv").write_text("x,y,ap1,ap2\n1,2,-40,-60\nlost,2,-60,-40\n")
+    assert_frame_equal(radiosim.replay(path, serve(wknn)).to_frame(), wknn.locate(path).to_frame())
