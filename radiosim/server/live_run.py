@@ -102,9 +102,13 @@ class LiveRun:
         with self._lock:
             faults = {name: self._faults[name] for name in self._find(ap_id).faults}
             if on_air:
-                for name, fault in faults.items():
-                    if fault.silences or isinstance(fault, Replaced):
-                        self._spare(ap_id, name)
+                causes = [n for n, f in faults.items() if f.silences or isinstance(f, Replaced)]
+                others = {name: self._hit_by(name) - {ap_id} for name in causes}
+                for name in causes:
+                    if others[name] and isinstance(faults[name], Replaced):
+                        raise Conflict(f"{name} replaced others too; clear it to restore them all")
+                for name in causes:
+                    self._narrow(name, others[name])
                 if not self._find(ap_id).on_air:
                     raise Conflict(f"{ap_id} is on air only while the fault that adds it is on")
             elif not any(isinstance(fault, Outage) for fault in faults.values()):
@@ -169,14 +173,16 @@ class LiveRun:
                     unexpected = not isinstance(error, InputError)
                     logging.getLogger("radiosim").error("%s", self._problem, exc_info=unexpected)
 
-    def _spare(self, ap_id: str, name: str) -> None:
-        """End a fault, and start it again on its other access points."""
-        hit = {event.ap for event in self._sim.events() if event.fault == name}
+    def _hit_by(self, name: str) -> set[str]:
+        return {event.ap for event in self._sim.events() if event.fault == name}
+
+    def _narrow(self, name: str, ap_ids: set[str]) -> None:
+        """End a fault, and start it again on some of its access points."""
         keys = self._faults[name].to_dict()
         self.clear(name)
-        if others := sorted(hit - {ap_id}):
+        if ap_ids:
             kept = keys.keys() - {"region", "share", "count", "start_s", "name"}
-            self.inject({key: keys[key] for key in kept} | {"ap": others})
+            self.inject({key: keys[key] for key in kept} | {"ap": sorted(ap_ids)})
 
     def _as_run(self) -> dict[str, Fault]:
         return dict(zip(self._names, self._sim.scenario().faults, strict=True))

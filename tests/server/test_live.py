@@ -165,3 +165,11 @@ def test_a_plan_alone_gets_walkers_and_matchers_fitted_on_its_survey(live, plan)
     state = post(live("wknn(k=3)", plan), "clock", advance_s=5)
     assert (len(state["walkers"]), state["matchers"][0]["name"]) == (8, "wknn(k=3)")
     assert state["matchers"][0]["error_m"] < 5
+
+
+def test_restoring_one_of_several_replaced_together_is_refused_and_changes_nothing(live):
+    client = live()
+    post(client, "faults", kind="replaced", ap=["ap1", "ap2"])
+    before = post(client, "clock", advance_s=5)
+    assert client.post("/v1/access_points/ap1", json={"on_air": True}).status_code == 409
+    assert client.get("/v1/state").json == before

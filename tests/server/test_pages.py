@@ -152,3 +152,27 @@ def test_a_page_on_another_port_can_neither_read_nor_write(serve, visit, tmp_pat
     )
     assert outcomes[0] == "rejected"
     assert target.app.test_client().get("/v1/devices").json["devices"] == []
+
+
+def test_an_added_access_point_is_drawn_only_while_it_is_there_and_hides_no_other(
+    live, visit, scenario, wknn
+):
+    server = live(scenario, wknn)
+    fault = {"kind": "replaced", "ap": "ap2", "new_id": "new", "start_s": 5}
+    server.app.test_client().post("/v1/faults", json=fault)
+    page = visit(server)
+    expect(page.locator(".aps g")).to_have_count(4)
+    advance(server, page, 10, "0:10")
+    expect(page.locator(".aps g")).to_have_count(5)
+    page.locator(".aps [data-id=ap2] rect").click()
+    expect(page.locator(".aps g")).to_have_count(4)
+
+
+def test_an_access_point_can_be_dropped_on_a_wall(live, visit, scenario, wknn):
+    page = visit(live(scenario, wknn))
+    start, end = (page.locator(f".aps [data-id={ap}] rect").bounding_box() for ap in ("ap1", "ap4"))
+    page.mouse.move(start["x"] + 10, start["y"] + 10)
+    page.mouse.down()
+    page.mouse.move(start["x"] + 10 + (end["x"] - start["x"]) * 7 / 9, start["y"] + 10)
+    page.mouse.up()
+    expect(page.locator("#faults")).to_contain_text("moved · ap1")

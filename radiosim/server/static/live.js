@@ -21,7 +21,7 @@ const FAULTS = {
   "Random failures": ({ id }) => ({ kind: "failures", ap: id, mtbf_s: 60, mttr_s: 30 }),
   "Half of its readings lost": ({ id }) => ({ kind: "dropout", ap: id, probability: 0.5 }),
   "Stuck reading": ({ id }) => ({ kind: "stuck", ap: id }),
-  "Replaced under a new id": ({ id }) => ({ kind: "replaced", ap: id }),
+  "Replaced under a new id": ({ id }) => ({ kind: "replaced", ap: id, new_id: unusedId(id) }),
   "Interference nearby": (ap) => ({ kind: "interference", region: around(ap), rise_db: 25 }),
   "A crowd nearby": (ap) => ({ kind: "crowd", region: around(ap) }),
 };
@@ -32,6 +32,10 @@ let state, layerShown;
 let changes = 0;
 
 const findAp = (id) => state.access_points.find((ap) => ap.id === id);
+const unusedId = (id) => (findAp(id) ? unusedId(`${id}+`) : id);
+const planned = new Set(site.access_points.map(({ id }) => id));
+// One that a fault will add later, or added earlier, is absent and not broken.
+const isInstalled = (ap) => planned.has(ap.id) || ap.on_air || ap.faults.length;
 const metres = (value) => (value === null ? "–" : `${value.toFixed(1)} m`);
 
 async function refresh() {
@@ -60,7 +64,7 @@ function show(next) {
     speeds.map((speed) => [String(speed), `${speed}×`]),
   );
   if (document.activeElement !== $("speed")) $("speed").value = state.speed;
-  const ids = state.access_points.map(({ id }) => [id, id]);
+  const ids = state.access_points.filter(isInstalled).map(({ id }) => [id, id]);
   showOptions($("fault-ap"), ids);
   showOptions($("single-layers"), ids);
   showMatchers(matchers);
@@ -102,7 +106,7 @@ function dotsOf({ device, x, y, floor, estimates }) {
 function showAccessPoints() {
   const believer = state.matchers.find(({ beliefs }) => beliefs);
   const kinds = new Map(state.faults.map(({ name, kind }) => [name, kind]));
-  const aps = state.access_points.map((ap) => {
+  const aps = state.access_points.filter(isInstalled).map((ap) => {
     const belief = believer?.beliefs[ap.id];
     const suspected = isSuspect(belief) && `${belief.state}?`;
     const faulty = ap.faults.map((name) => kinds.get(name)).find((kind) => !OF_A_PLACE.has(kind));
@@ -117,13 +121,14 @@ function showAccessPoints() {
 
 function showFaults(faults) {
   const items = faults.map(({ name, kind, ap, start_s, end_s, ...keys }) => {
-    const when = `${start_s > state.time_s + 1e-3 ? "from" : "since"} ${minutes(start_s)}`;
+    const stale = start_s > state.time_s + 1e-3;
+    const when = `${stale || end_s ? "from" : "since"} ${minutes(start_s)}`;
     const settings = Object.entries(keys).map(([key, value]) => `${key} ${JSON.stringify(value)}`);
     return {
       id: name,
       title: ap ? `${kind} · ${[ap].flat().join(", ")}` : kind,
       detail: [end_s ? `${when} to ${minutes(end_s)}` : when, ...settings].join(" · "),
-      stale: when.startsWith("from"),
+      stale,
     };
   });
   showList($("faults"), items, "Clear", (name) => change(remove("faults", name)));
@@ -145,7 +150,8 @@ async function showCoverage() {
 }
 
 const changeAp = (id, keys) => change(post(`access_points/${encodeURIComponent(id)}`, keys));
-const round = (value) => Math.round(value * 10) / 10;
+// Walls stand on round numbers, and an access point on a wall line would need a side.
+const round = (value) => (Math.floor(value * 10) * 10 + 5) / 100;
 
 map.onApClick = (id) => changeAp(id, { on_air: !findAp(id).on_air });
 map.onApDrop = (id, to) => changeAp(id, { to: to.map(round) });

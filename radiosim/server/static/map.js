@@ -4,6 +4,7 @@ import { $, set, svg, sync, write } from "./dom.js";
 import { drag, View } from "./view.js";
 
 const DRAG_PX = 6;
+const STACK_PX = 36;
 const LETTER_PX = 5.4;
 const ANTENNA = "M-6.4-1.9a9 9 0 0 1 12.8 0M-3.5 1.2a5 5 0 0 1 7 0M0 4.6v.1";
 const CROSS = "M-4-4l8 8M4-4l-8 8";
@@ -79,7 +80,7 @@ export class PlanMap {
     const [dots, layers] = [here(shown.dots), this.#layers];
     sync(
       layers.aps,
-      here(shown.aps),
+      this.#apart(here(shown.aps)),
       (ap) => this.#newAp(ap),
       (g, ap) => this.#updateAp(g, ap),
     );
@@ -105,6 +106,16 @@ export class PlanMap {
     );
     const trail = here(shown.trail).map(({ x, y }) => [x, y]);
     layers.trail.replaceChildren(svg("path", { d: trail.length ? this.#line(trail) : "" }));
+  }
+
+  /** Access points at one spot are drawn one below another, so that each can be seen and clicked. */
+  #apart(aps) {
+    const taken = new Map();
+    return aps.map((ap) => {
+      const spot = `${ap.x} ${ap.y}`;
+      taken.set(spot, (taken.get(spot) ?? -1) + 1);
+      return { ...ap, y: ap.y - (taken.get(spot) * STACK_PX) / this.#view.scale };
+    });
   }
 
   #line(points) {
