@@ -1,12 +1,16 @@
 """`serve`, `live` and `replay`."""
 
+import signal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import radiosim
 from radiosim.cli.read_options import with_read_options
+
+if TYPE_CHECKING:
+    from radiosim.server import Server
 
 commands = typer.Typer()
 
@@ -40,8 +44,7 @@ def serve(
     server = radiosim.serve(
         model, host=host, port=port, db=db, token=token, matcher=matcher, floorplan=floorplan
     )
-    print(f"Serving on {server.url} and storing scans in {db}; Ctrl-C stops it.", flush=True)
-    server.wait()
+    _run(server, f"Serving on {server.url} and storing scans in {db}")
 
 
 @commands.command()
@@ -63,8 +66,7 @@ def live(
     server = radiosim.live(
         scenario, *chosen, host=host, port=port, token=token, seed=seed, speed=speed, paused=paused
     )
-    print(f"Live on {server.url}; Ctrl-C stops it.", flush=True)
-    server.wait()
+    _run(server, f"Live on {server.url}")
 
 
 @commands.command()
@@ -88,3 +90,11 @@ def replay(
     estimates = radiosim.replay(trace, to, output, token=token, speed=speed, survey=survey, **read)
     located = "" if survey else f", of which the server located {estimates.answered.sum():,}"
     print(f"Sent {len(estimates):,} scans{located}")
+
+
+def _run(server: "Server", greeting: str) -> None:
+    # Service managers stop with SIGTERM, and only a clean stop leaves every scan in the one file.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with server:
+        print(f"{greeting}; Ctrl-C stops it.", flush=True)
+        server.wait()

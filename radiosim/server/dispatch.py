@@ -35,14 +35,23 @@ class Dispatcher(ThreadedTaskDispatcher):
 
     def add_task(self, task: Any) -> None:
         request = task.requests[0]
-        if not request.error and request.command == "POST" and request.path in self._paths:
+        is_scan = not request.error and request.command == "POST" and request.path in self._paths
+        # Behind an unread reply, waitress may make a writer wait for the polling thread.
+        if is_scan and not task.total_outbufs_len:
             self._waiting.append(task)  # its connection is locked until this call returns
         else:
             super().add_task(task)
 
     def answer_waiting(self) -> None:
-        while self._batching and (count := min(len(self._waiting), _MOST_TOGETHER)):
-            channels = [self._waiting.popleft() for _ in range(count)]
+        """Answer one request of each waiting connection.
+
+        One that is pipelined behind it waits for the next pass. Each answer writes to the pipe
+        that wakes the polling thread, and only a pass empties that.
+        """
+        waiting = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        for first in range(0, len(waiting), _MOST_TOGETHER):
+            assert self._batching
+            channels = waiting[first : first + _MOST_TOGETHER]
             tasks = [WSGITask(channel, channel.requests[0]) for channel in channels]
             self._batching.prepare([task.get_environment() for task in tasks])
             for channel, task in zip(channels, tasks, strict=True):

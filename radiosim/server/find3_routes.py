@@ -1,7 +1,6 @@
 """The HTTP routes that FIND3's scanners speak. The family name carries the token."""
 
 import time
-from functools import partial
 from typing import Any
 
 from flask import Blueprint, Flask, Response
@@ -9,14 +8,15 @@ from werkzeug.exceptions import NotFound
 
 from radiosim.server.access import Access
 from radiosim.server.intake import Intake, Post
-from radiosim.server.scans import ESTIMATE, Scan, SurveyScan
-from radiosim.server.store import Row, Store
+from radiosim.server.positioning import Positioning
+from radiosim.server.scans import ANSWER, Scan, SurveyScan
+from radiosim.server.store import Row
 from radiosim.server.web import checked, explain, reply
 from radiosim.traces import parse_find3
 
 
-def add_find3_routes(app: Flask, intake: Intake, store: Store, access: Access) -> None:
-    routes = Blueprint("find3", __name__)
+def add_find3_routes(app: Flask, intake: Intake, positioning: Positioning, access: Access) -> None:
+    routes, store = Blueprint("find3", __name__), positioning.store
     routes.register_error_handler(Exception, _refusal)
 
     def read(data: Any) -> Scan:
@@ -27,15 +27,20 @@ def add_find3_routes(app: Flask, intake: Intake, store: Store, access: Access) -
             return checked(SurveyScan, scan | {"label": sent.label})
         return checked(Scan, scan)
 
+    def located(found: Row, message: str = "classified data", **rest: Any) -> Row:
+        estimate = {name: found[name] for name in ANSWER}
+        analysis = {"guesses": [_guess(found, positioning.chance)], "estimate": estimate}
+        return _success(message, analysis=analysis, **rest)
+
     intake.add("/data", Post(read, lambda _: _success("inserted data"), _refusal))
-    intake.add("/classify", Post(read, partial(_located, "classified data"), _refusal))
+    intake.add("/classify", Post(read, located, _refusal))
 
     @routes.get("/api/v1/location/<family>/<name:device>")
     def location(family: str, device: str) -> Response:
         access.check_family(family)
         if not (rows := store.history(device.strip().lower(), 1)):
             raise NotFound("no scan of that device is stored")
-        return reply(_located("got location", rows[0], sensors=_sensors(rows[0], family)))
+        return reply(located(rows[0], "got location", sensors=_sensors(rows[0], family)))
 
     @routes.get("/api/v1/data/<family>")
     def surveyed(family: str) -> Response:
@@ -64,14 +69,14 @@ def _success(message: str, **rest: Any) -> Row:
     return {"success": True, "message": message, **rest}
 
 
-def _located(message: str, found: Row, **rest: Any) -> Row:
-    """A matcher gives one answer and no ranking, so the only guess has all the weight."""
-    position = "?" if found["x"] is None else f"{found['x']:.1f}, {found['y']:.1f}"
-    analysis = {
-        "guesses": [{"location": found["label"] or position, "probability": 1.0}],
-        "estimate": {name: found[name] for name in ESTIMATE},
+def _guess(found: Row, chance: float) -> Row:
+    """The protocol needs a number, so a matcher that states none is credited with pure `chance`."""
+    if found["reason"]:
+        return {"location": "?", "probability": 0.0}
+    return {
+        "location": found["label"] or f"{found['x']:.1f}, {found['y']:.1f}",
+        "probability": chance if found["probability"] is None else found["probability"],
     }
-    return _success(message, analysis=analysis, **rest)
 
 
 def _sensors(row: Row, family: str) -> Row:

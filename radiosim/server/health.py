@@ -10,4 +10,4 @@ def beliefs(model: Model, memories: Sequence[Memory]) -> dict[str, dict[str, Any
     """What the matcher infers of each access point from these walks, if it has a `belief`."""
     if not hasattr(model.matcher, "belief"):
         return None
-    return {row["ap"]: row for row in model.matcher.belief(memories)}
+    return {row["ap"]: row for row in model.matcher.belief(memories) if row["state"] != "unknown"}

@@ -17,6 +17,7 @@ from radiosim.server.access import Access, is_loopback
 from radiosim.server.dispatch import Dispatcher
 
 MAX_CONNECTIONS = 1000
+_OWN_SOCKETS = 2  # waitress counts its listener and its wake-up pipe as connections
 # Up to this size a body reaches the app, which refuses it in the words of the route's protocol.
 MAX_UPLOAD_BYTES = 16 * 2**20
 
@@ -42,7 +43,7 @@ class Server:
                 self._channels,
                 sockets=[listener],
                 _dispatcher=self._dispatcher,
-                connection_limit=MAX_CONNECTIONS,
+                connection_limit=MAX_CONNECTIONS + _OWN_SOCKETS,
                 max_request_body_size=MAX_UPLOAD_BYTES,
                 ident="radiosim",
             )
@@ -70,7 +71,7 @@ class Server:
             known = len(self._channels)
             wasyncore.loop(timeout=1, use_poll=True, map=self._channels, count=1)
             # waitress accepts one connection a pass, and under load a pass holds hundreds of scans.
-            while known < len(self._channels) < MAX_CONNECTIONS:
+            while known < len(self._channels) < MAX_CONNECTIONS + _OWN_SOCKETS:
                 known = len(self._channels)
                 self._waitress.handle_accept()
             self._dispatcher.answer_waiting()

@@ -37,12 +37,12 @@ class Positioning:
     ) -> None:
         self.store = store
         self.floorplan = floorplan or (model.floorplan if model else None)
-        self._matcher = matcher or (model.spec if model else None)
-        # Plugins need not be thread-safe, and a scan is never stored after its device's deletion.
-        self._lock = threading.Lock()
+        self._matcher = matcher
+        self._lock = threading.Lock()  # plugins need not be thread-safe
         self._fitting = threading.Lock()
         self._tracks = Tracks(None)
         self.fits = 0
+        self.chance = 0.0  # that a blind guess among the model's labels, or places, is right
         if model is not None:
             self._use(model)
         elif (chosen := store.setting(_FITTED_WITH)) is not None:
@@ -77,7 +77,7 @@ class Positioning:
         """Erase a device's track and scans. Returns the number of scans."""
         with self._lock:
             self._tracks.forget(device)
-            return self.store.delete_device(device)
+        return self.store.delete_device(device)
 
     def health(self) -> list[Row]:
         """For each access point of the model: the matcher's belief, and when it was last heard."""
@@ -106,8 +106,9 @@ class Positioning:
         if not self._fitting.acquire(blocking=False):
             raise Conflict("a fit is already running")
         try:
-            model = fit(self.survey(), matcher or self._matcher or DEFAULT_MATCHER, self.floorplan)
-            self.store.remember(_FITTED_WITH, matcher)
+            current = self.model.spec if self.model else DEFAULT_MATCHER
+            model = fit(self.survey(), matcher or self._matcher or current, self.floorplan)
+            self.store.remember(_FITTED_WITH, model.spec.text)
             self._use(model)
         finally:
             self._fitting.release()
@@ -115,9 +116,11 @@ class Positioning:
 
     def _use(self, model: Model) -> None:
         model.tracker().update(model.sample)  # so that no phone waits for kernels to load
+        labels = set(() if model.places.label is None else model.places.label) - {""}
         with self._lock:
             self._tracks = Tracks(model)
             self.fits += 1
+            self.chance = 1 / (len(labels) or len(model.places))
 
 
 def _as_trace(rows: list[Row]) -> Trace:

@@ -14,7 +14,7 @@ from radiosim.server.access import Access
 from radiosim.server.find3_routes import add_find3_routes
 from radiosim.server.intake import Intake, Post
 from radiosim.server.positioning import Positioning
-from radiosim.server.scans import Scan, SurveyScan
+from radiosim.server.scans import Place, Scan, SurveyScan
 from radiosim.server.scene import plan_scene, survey_scene
 from radiosim.server.tracks import NO_MODEL
 from radiosim.server.web import checked, download, new_app, parsed, query, reply
@@ -37,7 +37,7 @@ class _Export(Schema):
 
 
 class _Label(Schema):
-    label: str
+    label: Place
 
 
 class _Fit(Schema):
@@ -53,7 +53,7 @@ def positioning_app(positioning: Positioning, access: Access) -> Flask:
     _add_device_routes(app, positioning)
     _add_survey_routes(app, positioning)
     _add_model_routes(app, positioning)
-    add_find3_routes(app, intake, positioning.store, access)
+    add_find3_routes(app, intake, positioning, access)
     return app
 
 

@@ -1,8 +1,9 @@
 """A scan as clients post it."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from radiosim.common.schema import Schema
 from radiosim.traces.find3 import MAX_NAME_LENGTH
@@ -12,10 +13,16 @@ MAX_READINGS = 2000
 
 PLACE = ("x", "y", "floor", "label", "building")
 ESTIMATE = ("x", "y", "floor", "label", "radius_m", "reason", "building")
+ANSWER = (*ESTIMATE, "probability")
 
 
 def _whole_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
+
+
+def _tidy(name: str) -> str:
+    """A phone's keyboard adds spaces, and spells an accent in either of two ways."""
+    return unicodedata.normalize("NFC", name.strip())
 
 
 def _few_enough(readings: Any) -> Any:
@@ -26,6 +33,7 @@ def _few_enough(readings: Any) -> Any:
 
 _Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 _Tag = Annotated[str, Field(max_length=MAX_NAME_LENGTH), BeforeValidator(_whole_as_text)]
+Place = Annotated[_Tag, AfterValidator(_tidy)]
 _Number = Annotated[float, Field(strict=True, ge=-1e12, le=1e12)]
 _Dbm = Annotated[float, Field(strict=True, gt=WEAKEST_DBM, le=STRONGEST_DBM)]
 _Track = Literal["start", "continue", "none"]
@@ -50,14 +58,14 @@ class SurveyScan(Scan):
     x: _Number | None = None
     y: _Number | None = None
     floor: Annotated[_Number, Field(multiple_of=1)] | None = None
-    label: _Tag | None = None
-    building: _Tag | None = None
+    label: Place | None = None
+    building: Place | None = None
 
     @model_validator(mode="after")
     def _has_a_place(self) -> Self:
         if (self.x is None) != (self.y is None):
             raise ValueError("needs both x and y, or neither")
-        if self.x is None and not (self.label or "").strip():
+        if self.x is None and not self.label:
             raise ValueError("needs a label, or x and y")
         return self
 

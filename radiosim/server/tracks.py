@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from werkzeug.exceptions import TooManyRequests
 
 from radiosim.matching import Memory, Model, Tracker
-from radiosim.server.scans import ESTIMATE, Scan
+from radiosim.server.scans import ANSWER, ESTIMATE, Scan
 from radiosim.traces import Estimates, Scans, ap_key
 
 MAX_DEVICES = 10_000
@@ -44,6 +44,7 @@ class Tracks:
         self.heard_s = np.full(len(ap_ids), np.nan)  # when each access point was last heard
         self._tracks: OrderedDict[str, _Track] = OrderedDict()
         self._shared: Memory = {}  # for a matcher that pools what devices learn
+        self._guesses = model and getattr(model.matcher, "guesses", None)
         # Phones repeat the same ids, and matching one across spellings is slow.
         self._column_of = lru_cache(2**15)(_column_finder(ap_ids))
 
@@ -51,7 +52,7 @@ class Tracks:
         """The estimate for a device's next scan, which arrived at `now_s`."""
         track = self._track(scan.device, now_s)
         if self.model is None:
-            return dict.fromkeys(ESTIMATE) | {"reason": NO_MODEL}
+            return dict.fromkeys(ANSWER) | {"reason": NO_MODEL}
         # A recorded scan is located as it would be in its file, so it gets no time from here.
         time_s = now_s if scan.time_s is None and scan.track is None else scan.time_s
         sequence = "" if scan.track == "none" else "track"
@@ -72,7 +73,10 @@ class Tracks:
             heading_deg=_column(scan.heading_deg),
         )
         self.heard_s[scans.rssi_dbm[0] == scans.rssi_dbm[0]] = now_s
-        return estimate_at(tracker.update(scans), 0)
+        found = estimate_at(tracker.update(scans), 0)
+        guesses = self._guesses(tracker.memories[0]) if self._guesses and sequence else {}
+        found["probability"] = guesses.get(found["label"])
+        return found
 
     def memories(self, now_s: float) -> list[Memory]:
         """The matcher's memory of the devices that scanned last, whose beliefs are current."""

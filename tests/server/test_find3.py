@@ -86,3 +86,26 @@ def test_an_esp32_gets_its_status_line_despite_blank_lines_after_the_body(serve)
     with socket.create_connection(("127.0.0.1", port), 30) as link, link.makefile("rb") as answer:
         link.sendall(head + body + b"\r\n\r\n")
         assert answer.readline() == b"HTTP/1.1 200 OK\r\n"
+
+
+class Sure(radiosim.Matcher):
+    def fit(self, survey, floorplan):
+        pass
+
+    def locate(self, scans):
+        return radiosim.Estimates(label=["lab"] * len(scans))
+
+    def guesses(self, memory):
+        return {"office": 0.2, "lab": 0.8}
+
+
+@pytest.mark.parametrize(("matcher", "probability"), [(Sure, 0.8), ("wknn", 1 / 2)])
+def test_the_probability_is_the_matchers_own_or_else_pure_chance(
+    serve, survey, matcher, probability
+):
+    client = serve(radiosim.fit(survey, matcher)).app.test_client()
+    classified = client.post("/classify", json=scan(s={"wifi": {"ap1": -30}}))
+    for response in (classified, client.get("/api/v1/location/home/phone")):
+        assert response.json["analysis"]["guesses"][0]["probability"] == probability
+    unknown = client.post("/classify", json=scan()).json["analysis"]["guesses"]
+    assert unknown == [{"location": "?", "probability": 0}]

@@ -2,8 +2,11 @@ import json
 import re
 import socket
 
+import pytest
+
 import radiosim
-from radiosim.server import tracks
+from radiosim.server import hosting, tracks
+from radiosim.server.web import MAX_BODY_BYTES
 from tests.server.load import phones_of, post_all
 
 
@@ -36,3 +39,39 @@ def test_scans_and_other_requests_may_alternate_in_a_pipeline(serve, counter):
         link.sendall(sent.encode())
         found = re.findall(r'"x":\d|pong', answers.read())
     assert found == ['"x":1', '"x":2', "pong", '"x":3', "pong"]
+
+
+def test_a_connection_past_the_limit_waits_for_a_free_place(serve, stack, monkeypatch):
+    monkeypatch.setattr(hosting, "MAX_CONNECTIONS", 3)
+    address = ("127.0.0.1", port_of(serve()))
+    *within, beyond = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(4)]
+    for link in (beyond, *within):
+        link.sendall(b"GET /ping HTTP/1.1\r\n\r\n")
+    assert [link.recv(12) for link in within] == [b"HTTP/1.1 200"] * 3
+    beyond.settimeout(0.3)
+    with pytest.raises(TimeoutError):
+        beyond.recv(12)
+    within[0].close()
+    beyond.settimeout(30)
+    assert beyond.recv(12) == b"HTTP/1.1 200"
+
+
+@pytest.mark.parametrize(
+    ("token", "header", "padding", "status"),
+    [
+        (None, "Host: localhost", 0, 200),
+        (None, "Host: rebound.test", 0, 403),
+        (None, "Origin: http://other.test", 0, 403),
+        (None, "Host: localhost", MAX_BODY_BYTES, 413),
+        ("a-long-token", "Authorization: Bearer a-wrong-token", 0, 401),
+    ],
+)
+@pytest.mark.parametrize("path", ["/v1/locate", "//v1/locate"])
+def test_the_guards_hold_on_the_polling_thread_and_on_a_worker(
+    serve, path, token, header, padding, status
+):
+    body = json.dumps({"device": "a", "rssi": {}}) + " " * padding
+    sent = f"POST {path} HTTP/1.1\r\n{header}\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    with socket.create_connection(("127.0.0.1", port_of(serve(token=token))), 30) as link:
+        link.sendall(sent.encode())
+        assert link.recv(12) == b"HTTP/1.1 %d" % status

@@ -1,5 +1,7 @@
 import shutil
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pytest
 
 import radiosim
 from radiosim import InputError
+from radiosim.server.database import open_database
 from tests.server.load import phones_of, post_all, running
 
 SCAN = {"device": "phone", "rssi": {"ap1": -50}}
@@ -84,3 +87,59 @@ def test_a_file_that_is_no_database_is_refused(serve, tmp_path):
     (tmp_path / "scans.db").write_text("x,y\n" * 100)
     with pytest.raises(InputError, match="not a database"):
         serve()
+
+
+def times_in(path):
+    with closing(sqlite3.connect(path)) as db:
+        return [time_s for (time_s,) in db.execute("SELECT time_s FROM scans ORDER BY id")]
+
+
+@pytest.fixture
+def erasing(monkeypatch):
+    """An event that is set when a store starts to delete."""
+    event = threading.Event()
+
+    def watched(file):
+        db = open_database(file)
+        db.set_trace_callback(lambda sql: sql.startswith("DELETE") and event.set())
+        return db
+
+    monkeypatch.setattr("radiosim.server.store.open_database", watched)
+    return event
+
+
+@pytest.mark.parametrize("killed", ["while erasing", "before the inbox is removed"])
+def test_scans_do_not_wait_for_an_erasure_and_none_is_lost_or_doubled(
+    serve, tmp_path, killed, erasing
+):
+    server, file, copy = serve(), tmp_path / "scans.db", tmp_path / "killed"
+    client = server.app.test_client()
+    client.post("/v1/locate", json=SCAN | {"device": "alice", "time_s": 0})
+    with closing(sqlite3.connect(file)) as holder, ThreadPoolExecutor() as pool:
+        holder.execute("BEGIN IMMEDIATE")  # the erasure lasts until this ends
+        erasure = pool.submit(server.app.test_client().delete, "/v1/devices/alice")
+        assert erasing.wait(30)
+        for time_s in (1, 2):
+            assert client.post("/v1/locate", json=SCAN | {"time_s": time_s}).status_code == 200
+        assert client.get("/v1/status").status_code == 200
+        assert not erasure.done()
+        shutil.copytree(tmp_path, copy)
+        holder.rollback()
+        assert erasure.result().json == {"deleted": 1}
+    server.close()
+    assert times_in(file) == [1, 2]
+    assert [path.name for path in tmp_path.glob("scans.*")] == ["scans.db"]
+    if killed != "while erasing":
+        shutil.copy(file, copy)
+        (copy / "scans.db-wal").unlink()
+    serve(db=copy / "scans.db").close()
+    assert times_in(copy / "scans.db") == [0] * (killed == "while erasing") + [1, 2]
+
+
+def test_a_terminated_server_leaves_every_scan_in_the_one_file(survey, tmp_path):
+    with running("-m", "radiosim", "serve", "--port", 0, cwd=tmp_path) as (process, port):
+        radiosim.replay(survey, f"127.0.0.1:{port}")
+        process.terminate()
+        assert process.wait(60) == 0
+    assert [path.name for path in tmp_path.glob("*.db*")] == ["radiosim.db"]
+    assert len(times_in(tmp_path / "radiosim.db")) == len(survey)

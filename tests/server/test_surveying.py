@@ -74,3 +74,20 @@ def test_a_request_cannot_name_code_to_run(client, tmp_path):
     response = client.post("/v1/fit", json={"matcher": f"{tmp_path}/mine.py:Mine"})
     assert (response.status_code, "only installed" in response.json["error"]) == (400, True)
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_last_matcher_is_kept_for_the_next_fit_and_the_next_start(serve):
+    server = serve(matcher="wknn(k=2)")
+    for scan in (KITCHEN, HALL):
+        server.app.test_client().post("/v1/survey", json=scan)
+    server.app.test_client().post("/v1/fit")
+    server.close()
+    client = serve().app.test_client()
+    assert client.get("/v1/status").json["model"]["matcher"] == "wknn(k=2)"
+    assert client.post("/v1/fit").json["matcher"] == "wknn(k=2)"
+
+
+def test_a_label_is_one_place_however_a_keyboard_typed_it(client):
+    for label in ("K\xfcche", "K\xfcche ", "Ku\u0308che"):
+        client.post("/v1/survey", json=KITCHEN | {"label": label})
+    assert client.get("/v1/status").json["survey"] == {"scans": 3, "places": 1}
