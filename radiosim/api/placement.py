@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from radiosim.common.files import PathLike, keep_inputs
-from radiosim.planning.placement import Placement, choose_layout
+from radiosim.planning.placement.placing import Placement, choose_layout
 from radiosim.site import Floorplan, load_floorplan
 
 

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from radiosim.planning.placement import Placement
-from radiosim.planning.placement_trial import Outcome
+from radiosim.planning.placement.placing import Placement
+from radiosim.planning.placement.trial import Outcome
 from radiosim.views.figures import INK, literal
 from radiosim.views.plan import draw_plan, pixels
 

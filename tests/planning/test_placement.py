@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import radiosim
-from radiosim.planning import placement_sites
-from radiosim.planning.placement import MAX_PLACED, MAX_SURVIVE
-from radiosim.planning.placement_search import choose_sites, worst_failures
-from radiosim.planning.placement_sites import Sites
+from radiosim.planning.placement import sites
+from radiosim.planning.placement.placing import MAX_PLACED, MAX_SURVIVE
+from radiosim.planning.placement.search import choose_sites, worst_failures
+from radiosim.planning.placement.sites import Sites
 
 HUDDLED = {
     "rooms": [{"rect": [x, 0, x + 10, 12]} for x in (0, 10, 20)],
@@ -17,8 +17,8 @@ HUDDLED = {
 
 @pytest.fixture(autouse=True)
 def coarse(monkeypatch):
-    monkeypatch.setattr(placement_sites, "_PLACES", 250)
-    monkeypatch.setattr(placement_sites, "_SITES", 60)
+    monkeypatch.setattr(sites, "_PLACES", 250)
+    monkeypatch.setattr(sites, "_SITES", 60)
 
 
 @pytest.fixture

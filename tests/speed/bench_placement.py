@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 import radiosim
-from radiosim.planning.placement_trial import try_layout
+from radiosim.planning.placement.trial import try_layout
 from tests.speed.measure import Row, process
 
 BUILDING_SEEDS = (101, 102, 103, 104)

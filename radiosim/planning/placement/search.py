@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radiosim.planning.placement_confusion import Confusion, Failure
+from radiosim.planning.placement.confusion import Confusion, Failure
 
 _FAILURES_WATCHED = 16
 _SWEEPS = 4

@@ -1,4 +1,4 @@
-"""Deciding where the access points go."""
+"""`choose_layout`: a plan and a count or a target, to a layout and its simulated outcome."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -7,9 +7,9 @@ from functools import cache
 
 from radiosim.common.errors import InputError
 from radiosim.matching import parse_spec
-from radiosim.planning.placement_search import choose_sites
-from radiosim.planning.placement_sites import Sites
-from radiosim.planning.placement_trial import Outcome, try_layout
+from radiosim.planning.placement.search import choose_sites
+from radiosim.planning.placement.sites import Sites
+from radiosim.planning.placement.trial import Outcome, try_layout
 from radiosim.site import Floorplan
 
 MAX_PLACED = 300

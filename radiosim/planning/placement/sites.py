@@ -11,7 +11,7 @@ import shapely
 
 from radiosim.common.errors import InputError
 from radiosim.common.progress import progress
-from radiosim.planning.placement_confusion import Confusion
+from radiosim.planning.placement.confusion import Confusion
 from radiosim.radio import Channel
 from radiosim.site import AccessPoint, Floorplan
 from radiosim.site.floorplan import Positions

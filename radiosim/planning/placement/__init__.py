@@ -1,0 +1,1 @@
+"""Deciding where the access points go."""
