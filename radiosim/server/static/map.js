@@ -4,6 +4,7 @@ import { $, set, svg, sync, write } from "./dom.js";
 import { drag, View } from "./view.js";
 
 const DRAG_PX = 6;
+const HIDDEN_PX = 6;
 const STACK_PX = 36;
 const LETTER_PX = 5.4;
 const ANTENNA = "M-6.4-1.9a9 9 0 0 1 12.8 0M-3.5 1.2a5 5 0 0 1 7 0M0 4.6v.1";
@@ -108,13 +109,12 @@ export class PlanMap {
     layers.trail.replaceChildren(svg("path", { d: trail.length ? this.#line(trail) : "" }));
   }
 
-  /** Access points at one spot are drawn one below another, so that each can be seen and clicked. */
+  /** Icons at one spot are drawn one below another, so that each can be seen and clicked. */
   #apart(aps) {
-    const taken = new Map();
-    return aps.map((ap) => {
-      const spot = `${ap.x} ${ap.y}`;
-      taken.set(spot, (taken.get(spot) ?? -1) + 1);
-      return { ...ap, y: ap.y - (taken.get(spot) * STACK_PX) / this.#view.scale };
+    const { scale } = this.#view;
+    return aps.map((ap, index) => {
+      const covered = ({ x, y }) => Math.hypot(x - ap.x, y - ap.y) * scale < HIDDEN_PX;
+      return { ...ap, y: ap.y - (aps.slice(0, index).filter(covered).length * STACK_PX) / scale };
     });
   }
 
