@@ -1,7 +1,7 @@
 """Which parameters of a spec a search varies, and over what."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,9 @@ class Dimension:
         return min(max(rounded, low), high)
 
 
+Setting = list[tuple[Dimension, Any]]
+
+
 def dimensions(spec: Spec, space: Space | None) -> list[Dimension]:
     """Those in `space`, else what the plugins declare, less the parameters that `spec` states."""
     if space:
@@ -55,9 +58,9 @@ def dimensions(spec: Spec, space: Space | None) -> list[Dimension]:
     return found
 
 
-def with_values(spec: Spec, varied: Sequence[Dimension], values: Sequence[Any]) -> Spec:
+def with_values(spec: Spec, setting: Setting) -> Spec:
     stages = list(spec.stages)
-    for each, value in zip(varied, values, strict=True):
+    for each, value in setting:
         stages[each.stage] = stages[each.stage].with_parameters({each.parameter: value})
     return Spec(tuple(stages))
 

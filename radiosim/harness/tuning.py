@@ -15,8 +15,8 @@ from radiosim.common.errors import InputError, choices
 from radiosim.common.files import PathLike
 from radiosim.common.progress import progress
 from radiosim.harness import splits
-from radiosim.harness.metrics import QUANTILES, score
-from radiosim.harness.search_space import Space, dimensions, with_values
+from radiosim.harness.metrics import QUANTILES, centroid, furthest_m, learnable, mark, summarise
+from radiosim.harness.search_space import Setting, Space, dimensions, with_values
 from radiosim.matching import Spec, fit, parse_spec
 from radiosim.matching.fitting import usable
 from radiosim.traces import Trace
@@ -79,26 +79,31 @@ def tune(
     ]
     plan = None if floorplan is None else radiosim.load_floorplan(floorplan)
     sign = 1 if metric in _ERRORS else -1
-    specs, rows = {spec.text: spec}, {spec.text: _tried(spec, sides, plan, metric, seed)}
+    rows = {spec.text: _tried(spec, sides, plan, metric, seed)}
+
+    def loss(setting: Setting) -> float:
+        variant = with_values(spec, setting)
+        if variant.text not in rows:
+            try:
+                rows[variant.text] = _tried(variant, sides, plan, metric, seed)
+            except ValueError as error:  # such as more neighbours than there are scans
+                logging.getLogger("radiosim").info(f"{variant} failed: {error}")
+                rows[variant.text] = {"matcher": variant.text, "error": str(error)}
+        return sign * rows[variant.text].get(metric, sign * np.inf)
+
+    best: Setting = []
     with _study(seed, trials) as study, progress("Tuning", trials) as advance:
         for _ in range(trials):
             trial = study.ask()
-            values = [each.suggest(trial) for each in varied]
-            variant = with_values(spec, varied, values)
-            if variant.text not in rows:
-                try:
-                    row = _tried(variant, sides, plan, metric, seed)
-                except ValueError as error:  # such as more neighbours than there are scans
-                    logging.getLogger("radiosim").info(f"{variant} failed: {error}")
-                    row = {"matcher": variant.text, "error": str(error)}
-                specs[variant.text], rows[variant.text] = variant, row
-            found = rows[variant.text].get(metric)
-            study.tell(trial, np.inf if found is None else sign * found)
+            setting = [(each, each.suggest(trial)) for each in varied]
+            study.tell(trial, loss(setting))
+            best = min(best, setting, key=loss)
             advance(1)
-    scored = [row for row in rows.values() if metric in row]
-    best = min(scored, key=lambda row: sign * row[metric])
+    # What the data cannot judge, such as a walking speed on a static survey, was drawn at random.
+    for change in best:
+        best = min([other for other in best if other is not change], best, key=loss)
     table = pl.DataFrame(list(rows.values()), infer_schema_length=None).with_row_index("trial")
-    return Tuning(specs[best["matcher"]], metric, best[metric], scored[0][metric], by, table)
+    return Tuning(with_values(spec, best), metric, sign * loss(best), sign * loss([]), by, table)
 
 
 def _tried(
@@ -107,7 +112,10 @@ def _tried(
     start, scores = time.perf_counter(), []
     for fitted, held_out in sides:
         estimates = fit(fitted, spec, plan, seed).locate(held_out.scans())
-        scores.append(score(held_out, estimates, fitted)[metric])
+        marks = mark(learnable(held_out, fitted), estimates, centroid(fitted))
+        # As in a ranking, or the search would learn to decline the hard scans.
+        error_m = np.where(estimates.answered, marks.error_m, furthest_m(held_out, fitted))
+        scores.append(summarise(marks.replace(error_m=error_m))[metric])
     if None in scores:
         raise InputError(f"the data has nothing to judge {metric} by; choose another metric")
     mean = float(np.average(scores, weights=[len(held_out) for _, held_out in sides]))

@@ -45,10 +45,28 @@ def test_the_defaults_stand_when_nothing_beats_them():
     assert radiosim.tune(LINE, Shifted, {"shift": (6, 8)}, trials=3).best.text == "Shifted"
 
 
+def test_a_parameter_that_the_data_cannot_judge_keeps_its_default():
+    found = radiosim.tune(SURVEY, "lsvt(smoothing=0.5)", {"smoothing": [30], "error_m": (5, 9)})
+    assert found.score < found.untuned_score
+    assert found.best.matcher.parameters == {"smoothing": 30}
+
+
+class Shy(Shifted):
+    def locate(self, scans):
+        declined = np.full(len(scans), self.shift < 0)
+        return super().locate(scans).unknown_where(declined, "too shy")
+
+
+def test_declining_every_scan_does_not_beat_a_poor_answer():
+    found = radiosim.tune(LINE, Shy(shift=-1), {"shift": [8]}, trials=1, folds=5)
+    assert found.score == pytest.approx(5)
+    assert found.untuned_score > 14
+
+
 def test_it_is_seeded_keeps_stated_parameters_and_tunes_steps():
     first, second = (radiosim.tune(SURVEY, "msate+wknn(k=9)", trials=5).trials for _ in range(2))
     assert first.drop("seconds").equals(second.drop("seconds"))
-    assert first["matcher"][1:].str.contains(r"^msate\(records=.*wknn\(k=9,").all()
+    assert first["matcher"][1:6].str.contains(r"^msate\(records=.*wknn\(k=9,").all()
 
 
 def test_accuracy_is_maximised_for_labels():
@@ -81,5 +99,5 @@ def test_the_command_prints_a_spec_that_fit_takes(cli, tmp_path):
     vary = ["--vary", "k=1:30", "--vary", "metric=cityblock,euclidean"]
     done = cli("tune", "survey.csv", "-m", "wknn", *vary, "--trials", 8, "-o", "trials.csv")
     trials = pl.read_csv(tmp_path / "trials.csv")
-    assert trials["mean_m"].min() < trials["mean_m"][0]
-    assert radiosim.fit(SURVEY, done.stdout).spec.text == trials.sort("mean_m")["matcher"][0]
+    chosen = trials.filter(matcher=radiosim.fit(SURVEY, done.stdout).spec.text)
+    assert chosen["mean_m"].item() == trials["mean_m"].min() < trials["mean_m"][0]
