@@ -31,6 +31,7 @@ _FORGET_AFTER_S = 30.0
 class Rnn(Neural, TrackingMatcher):
     """A tanh network whose state runs along a walk, with a softmax over survey points."""
 
+    needs_walks = True
     search_space: ClassVar = {"hidden": (16, 256), "learning_rate": (1e-3, 5e-2)}
 
     def __init__(

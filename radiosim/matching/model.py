@@ -21,6 +21,11 @@ from radiosim.traces import Estimates, Scans, Trace, match_aps
 if TYPE_CHECKING:
     from radiosim.site import Floorplan
 
+_NO_WALKS = (
+    "uses a walk's earlier scans, and these scans have no sequence column, so each stands alone. "
+    "Add one, or name it with --column sequence=NAME."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
@@ -64,6 +69,10 @@ class Model:
         if scans.ap_ids != self.ap_ids:
             for note in match_aps(self.ap_ids, scans.ap_ids).notes():
                 logging.getLogger("radiosim").info(note)
+        if scans.sequence is None and scans is not self.sample:
+            for stage in self.spec.stages:
+                if getattr(stage.cls, "needs_walks", False):
+                    logging.getLogger("radiosim").info(f"{stage.shown or stage.name} {_NO_WALKS}")
         scans, heard = self.admitted(scans)
         if not heard.any():
             return Estimates(reason=np.full(len(scans), NOTHING_HEARD, object))

@@ -170,3 +170,13 @@ def test_device_offset_undoes_a_phones_gain():
 def test_what_needs_decibels_or_gaps_is_refused_after_zscore(rest):
     with pytest.raises(InputError, match="cannot come after zscore"):
         radiosim.fit(hall(), f"zscore+{rest}", plan_of(CORNERS))
+
+
+@pytest.mark.parametrize("step", ["most_recent_rssi", "speed_gate"])
+def test_a_step_that_needs_walks_says_when_it_gets_none(step, caplog, tmp_path):
+    caplog.set_level("INFO", "radiosim")
+    radiosim.fit(hall(), f"{step}+knn").save(tmp_path / "model")
+    radiosim.locate(tmp_path / "model", walk_of(hall().rssi_dbm))
+    assert "no sequence column" not in caplog.text
+    radiosim.locate(tmp_path / "model", hall())
+    assert f"{step} uses a walk's earlier scans" in caplog.text
