@@ -30,6 +30,7 @@ def weigh_states(
     repeated: bool,
     expected: Floats,
     ap: int,
+    surveyed_share: float,
     weak_dbm: float,
     fits: Floats,
 ) -> float:
@@ -51,10 +52,13 @@ def weigh_states(
             )
             shift_db = max(shift_db, min(weak_dbm - mean_dbm, 0.0))
         elif state == NEAR:
-            often, sharp = 0.04 + 0.9 * chance, 1 / math.hypot(1 / sharpness, _NEAR_MOVE_DB)
+            often, sharp = (
+                0.1 * surveyed_share + 0.9 * chance,
+                1 / math.hypot(1 / sharpness, _NEAR_MOVE_DB),
+            )
         level = student((excess_db - shift_db) * sharp) * sharp + WILD_PER_DB
         fits[state] = often * level + lost if heard else 1 - often
-    anywhere = 0.15 + 0.3 * chance
+    anywhere = 0.6 * surveyed_share + 0.3 * chance + 1e-6
     if heard:
         fits[SILENT], fits[STUCK] = RULED_OUT, 0.5 if repeated else RULED_OUT
         fits[FAR] = anywhere * math.exp(-max(dbm - weak_dbm - 10, 0.0) / 15) / 30

@@ -31,14 +31,20 @@ from .summary import STOREY, X, Y
 EXCESS_DB, EXCESS_WEIGHT, SEEN, LATELY = range(4)  # the rows of `Health.notes`
 _SAME_VIEW_M, _REMEMBERED = 3.0, 32  # scans this near a recent one share its errors
 _DEAF_DB = 5.0
+_SQUARES = 1021  # of that size, in a hash table of how often each was visited
 _EXCESS_SCANS = 60.0
 
 
 class Doubt(NamedTuple):
-    """The evidence, in nats, that it takes to believe in a fault from the start, or in a change."""
+    """The evidence, in nats, that it takes to believe in a fault from the start, or in a change.
+
+    At places that scans keep coming from, a fault must also explain each reading better by
+    `margin`. No map is exact, and without that enough scans would make a fault of any error in it.
+    """
 
     at_first: float
     later: float
+    margin: float
 
 
 class _Belief(NamedTuple):
@@ -46,7 +52,7 @@ class _Belief(NamedTuple):
     since: Ints
     assumed: Floats
     notes: Floats
-    recent: Floats
+    surveyed_share: Floats
     floor: float
     weak_dbm: float
 
@@ -55,19 +61,22 @@ class Health:
     """`odds` and `since` (the scan after a state was last at the floor) are (aps, states).
 
     `assumed` (3, aps) is what locating uses. `last_dbm` serves the scans that are in no walk.
+    `novelty` is what the latest scan counted for.
     """
 
-    def __init__(self, aps: int, weak_dbm: float, doubt: Doubt) -> None:
+    def __init__(self, surveyed_share: Floats, weak_dbm: float, doubt: Doubt) -> None:
+        aps = len(surveyed_share)
         self.floor = -doubt.later
         self.odds = np.full((aps, len(NAMES)), -doubt.at_first, np.float32)
         self.odds[:, HEALTHY], self.odds[:, STUCK] = 0, self.floor
         self.since = np.zeros(self.odds.shape, np.int32)
         self.assumed, self.notes = all_healthy(aps), np.zeros((4, aps), np.float32)
         self.last_dbm = np.zeros(aps, np.float32)
-        self.scans = 0
-        recent = np.full((3, _REMEMBERED), 1e6, np.float32)
+        self.scans, self.novelty = 0, 1.0
+        self._recent = np.full((3, _REMEMBERED), 1e6, np.float32)
+        self._visits, self._margin = np.zeros(_SQUARES, np.float32), doubt.margin
         self._belief = _Belief(
-            self.odds, self.since, self.assumed, self.notes, recent, self.floor, weak_dbm
+            self.odds, self.since, self.assumed, self.notes, surveyed_share, self.floor, weak_dbm
         )
 
     def take_in(
@@ -77,7 +86,11 @@ class Health:
 
         `last_dbm` holds its device's latest reading of each access point, and is kept up to date.
         """
-        _revise(self._belief, rssi_dbm, last_dbm, expected, offset_db, answer, self.scans)
+        self.novelty, visits = _visit(self._recent, self._visits, answer, self.scans)
+        margin = self._margin * visits / (visits + 3)
+        _revise(
+            self._belief, rssi_dbm, last_dbm, expected, offset_db, self.novelty, margin, self.scans
+        )
         self.scans += 1
 
 
@@ -88,33 +101,50 @@ def all_healthy(aps: int) -> Floats:
 
 
 @fast_kernel
+def _visit(recent: Floats, visits: Floats, answer: Floats, number: int) -> tuple[float, float]:
+    """What a scan at `answer` adds to the `recent` ones, from 0 to 1, and the visits before it."""
+    familiar = 1.0
+    for i in range(_REMEMBERED):
+        apart = (recent[0, i] - answer[X]) ** 2 + (recent[1, i] - answer[Y]) ** 2
+        familiar += (recent[2, i] == answer[STOREY]) / (1 + apart / _SAME_VIEW_M**2) ** 2
+    row = number % _REMEMBERED
+    recent[0, row], recent[1, row], recent[2, row] = answer[X], answer[Y], answer[STOREY]
+    square = 37 * int(answer[X] // _SAME_VIEW_M) + int(answer[Y] // _SAME_VIEW_M)
+    square = (square + 411 * int(answer[STOREY])) % _SQUARES
+    visits[square] += 1 / familiar
+    return 1 / familiar, visits[square] - 1 / familiar
+
+
+@fast_kernel
 def _revise(
     belief: _Belief,
     rssi_dbm: Floats,
     last_dbm: Floats,
     expected: Floats,
     offset_db: float,
-    answer: Floats,
+    novelty: float,
+    margin: float,
     number: int,
 ) -> None:
-    odds, notes, recent, familiar = belief.odds, belief.notes, belief.recent, 1.0
-    for i in range(_REMEMBERED):
-        apart = (recent[0, i] - answer[X]) ** 2 + (recent[1, i] - answer[Y]) ** 2
-        familiar += (recent[2, i] == answer[STOREY]) / (1 + apart / _SAME_VIEW_M**2) ** 2
-    row = number % _REMEMBERED
-    recent[0, row], recent[1, row], recent[2, row] = answer[X], answer[Y], answer[STOREY]
-    novelty, fits, weakest_dbm = 1 / familiar, np.empty(len(NAMES)), 1e3
+    odds, notes, fits, weakest_dbm = belief.odds, belief.notes, np.empty(len(NAMES)), 1e3
     for dbm in rssi_dbm:
         weakest_dbm = dbm - offset_db if dbm - offset_db < weakest_dbm else weakest_dbm
     for ap in range(len(rssi_dbm)):
         chance, heard = expected[CHANCE, ap], not math.isnan(rssi_dbm[ap])
         notes[LATELY, ap] = 0.85 * notes[LATELY, ap] + chance + 1e-9
-        if not heard and chance < 0.05:
+        if not heard and chance + belief.surveyed_share[ap] < 0.03:
             continue
         notes[SEEN, ap] += 1.0 if heard else chance
         assumed_db, repeated = belief.assumed[SHIFT, ap], rssi_dbm[ap] == last_dbm[ap]
         excess_db = weigh_states(
-            rssi_dbm[ap] - offset_db, assumed_db, repeated, expected, ap, belief.weak_dbm, fits
+            rssi_dbm[ap] - offset_db,
+            assumed_db,
+            repeated,
+            expected,
+            ap,
+            belief.surveyed_share[ap],
+            belief.weak_dbm,
+            fits,
         )
         if heard:
             weight, share = novelty, novelty * min(2 * chance, 1.0)
@@ -129,6 +159,8 @@ def _revise(
             if weakest_dbm > belief.weak_dbm + _DEAF_DB:
                 weight *= audible(expected[MEAN, ap] - min(weakest_dbm, belief.weak_dbm + 25))
         best = -1e30
+        rare = 0.01 / (belief.surveyed_share[ap] + 0.01)  # and so poorly mapped
+        odds[ap, HEALTHY] += weight * (margin + rare) * (1.0 if heard else chance)
         for state in range(len(NAMES)):
             odds[ap, state] += weight * math.log(fits[state]) if fits[state] > RULED_OUT else -1e3
             best = max(best, odds[ap, state])

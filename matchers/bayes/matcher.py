@@ -14,10 +14,11 @@ from radiosim.matching import in_time_order
 from .arrays import Floats
 from .charting import chart
 from .health import Doubt, Health
+from .history import History
 from .locator import Locator
 from .summary import ANSWER, LABEL, MISFIT, RADIUS, STOREY, X, Y
 from .tuning import tune
-from .verdicts import History, Row, pooled
+from .verdicts import Row, pooled
 from .walk import Walk
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 LAYOUT = 1  # of the state in a model file
 OUTSIDE = "the scan fits nowhere in the surveyed area"
 # One device must act on little evidence. Many scans give more, and more chances of a false alarm.
-_ONE_WALK, _POOLED = Doubt(7.0, 8.0), Doubt(5.0, 14.0)
+_ONE_WALK, _POOLED = Doubt(7.0, 8.0, 0.2), Doubt(4.0, 13.0, 0.4)
 
 
 class Bayes(TrackingMatcher):
@@ -101,25 +102,15 @@ class Bayes(TrackingMatcher):
 
     def health(self, scans: Scans) -> list[Row]:
         """Each access point's `state`; a fault has the rows where it `start`s and `stop`s."""
-        health = self._fresh_health(_POOLED)
-        history = History(health)
+        history = History(self.atlas.surveyed_share, self.atlas.radio.weak_dbm, _POOLED)
         row_of: list[int] = []
-        for row, _ in self._together(scans, health):
-            if health.scans > len(row_of):
+        for row, _ in self._together(scans, history):
+            if history.scans > len(row_of):
                 row_of.append(row)
-                history.look()
-        rows = history.rows(self.ap_ids)
-        shares = dict(zip(self.ap_ids, self.atlas.surveyed_share.tolist(), strict=True))
-        for found in rows:
-            found["survey_share"] = round(shares[found["ap"]], 4)
-            for end in {"start", "stop"} & found.keys():
-                found[end] = (
-                    None if found[end] is None else row_of[min(found[end], len(row_of) - 1)]
-                )
-        return rows
+        return history.rows(self.ap_ids, row_of)
 
     def _fresh_health(self, doubt: Doubt) -> Health:
-        return Health(len(self.ap_ids), self.atlas.radio.weak_dbm, doubt)
+        return Health(self.atlas.surveyed_share, self.atlas.radio.weak_dbm, doubt)
 
     def _together(self, scans: Scans, health: Health) -> Iterator[tuple[int, Floats]]:
         """Each row and its answer, in time order, with one `health` for all devices."""

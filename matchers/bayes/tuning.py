@@ -15,7 +15,7 @@ from .summary import ANSWER, CONFIDENCE, MISFIT, RADIUS, X, Y
 
 _FOLDS, _ENOUGH_PLACES, _FEWEST_PLACES, _SCANS = 5, 440, 10, 1000
 _CHOICES = {"temper": (0.45, 0.65, 0.9), "heard": (0.45, 0.7, 1.0), "offset_db": (0.5, 1.5, 4.0)}
-_MISFIT_MARGIN, _MOST_MISFIT = 2.5, 0.65  # a survey cannot show how much its site will change
+_MISFIT_MARGIN, _MOST_MISFIT = 3.5, 1.0  # a survey cannot show how much its site will change
 
 
 class _Fold(NamedTuple):

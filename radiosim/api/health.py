@@ -18,15 +18,17 @@ from radiosim.traces.quoting import printable
 class ApHealth:
     """An access point, or one spell of it in a bad `state`.
 
-    That is silent, shifted (by `shift_db`), moved or stuck; otherwise it is healthy, or unknown if
-    the scans were taken too far from it. Scans are numbered from 1 in the order given. The
-    `until_` values are None while a fault lasts. `survey_share` of the survey's scans heard it.
+    That is silent, shifted (by `shift_db`), moved (perhaps `swapped_with` another) or stuck;
+    otherwise it is healthy, or unknown if the scans were taken too far from it. Scans are numbered
+    from 1 in the order given. The `until_` values are None while a fault lasts. `survey_share` of
+    the survey's scans heard it.
     """
 
     ap: str
     state: str
     survey_share: float
     shift_db: float | None = None
+    swapped_with: str | None = None
     since_s: float | None = None
     until_s: float | None = None
     since_scan: int | None = None
@@ -60,6 +62,7 @@ class HealthReport:
         lines = [("access point", "state", "since", "until", "in survey")] if self.faults else []
         for row in self.faults:
             state = row.state if row.shift_db is None else f"{row.state} {row.shift_db:+.0f} dB"
+            state += f", swapped with {printable(row.swapped_with)}" if row.swapped_with else ""
             since, until = _when(row.since_s, row.since_scan), _when(row.until_s, row.until_scan)
             lines.append((printable(row.ap), state, since, until, f"{row.survey_share:.0%}"))
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

@@ -2,8 +2,8 @@
 
     python -m tests.matchers.bayes.injected_faults
 
-Each of 20 trials silences, shifts by 10 dB and swaps some of the access points that at least a
-tenth of the survey heard. In every other trial the faults start halfway through the scans.
+Each of 10 trials silences, shifts by 10 dB and swaps some of the access points that at least a
+tenth of the survey heard. Every other trial shuffles the scans, and starts its faults halfway.
 """
 
 import os
@@ -23,7 +23,7 @@ FILES = {
     "bogazici_ble": ("train", "test"),
     "ujiindoorloc": ("trainingData", "validationData"),
 }
-TRIALS = 20
+TRIALS = 10
 
 
 def flagged(model, scans):
@@ -38,6 +38,8 @@ def trial(model, test, common, number):
     faults += [{"kind": "power", "ap": ap, "change_db": random.choice([-10, 10])} for ap in shifted]
     faults += [{"kind": "swap", "ap": [*pair]} for pair in zip(*pairs, strict=True)]
     start = {"start_s": len(test) // 2 * (number % 2)}
+    if number % 2:  # in the file's order, the second half may never come near the access point
+        test = test.take(random.permutation(len(test))).replace(time_s=None, sequence=None)
     faulty = apply_faults(test.replace(time_s=None), [fault | start for fault in faults])
     found = flagged(model, test.replace(rssi_dbm=faulty.rssi_dbm))
     return {"outage": dead, "shift": shifted, "swap": pairs[0] + pairs[1]}, found

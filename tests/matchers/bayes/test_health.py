@@ -40,6 +40,18 @@ def test_each_kind_of_change_is_named(model, fault, state):
         assert found.shift_db == pytest.approx(fault["change_db"], abs=3)
 
 
+def test_two_that_changed_places_are_named_as_a_pair(model):
+    report = radiosim.health(model, walks({"kind": "swap", "ap": ["ap1", "ap4"], "start_s": 60}))
+    assert {row.ap: row.swapped_with for row in report.faults} == {"ap1": "ap4", "ap4": "ap1"}
+    assert report.faults[0].since_s == pytest.approx(60, abs=10)
+    assert "moved, swapped with ap4" in str(report)
+
+
+def test_the_same_few_places_again_and_again_make_no_fault(model):
+    few = walks(walk="standing", count=12, duration_s=15).replace(sequence=None, time_s=None)
+    assert radiosim.health(model, few.take(np.tile(np.arange(len(few)), 20))).faults == []
+
+
 def test_an_access_point_that_no_scan_was_near_is_not_called_dead():
     one = hall()
     other = one.replace(ap_ids=[f"far{n}" for n in range(4)], x=one.x + 500)

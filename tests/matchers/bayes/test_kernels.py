@@ -2,9 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
-from scipy.special import softmax
-
 from radiosim_matchers.bayes import likelihood as lk
 from radiosim_matchers.bayes import particles as pf
 from radiosim_matchers.bayes.chain import Trail
@@ -14,6 +11,8 @@ from radiosim_matchers.bayes.radio_map import Patch, Twins, assemble
 from radiosim_matchers.bayes.residuals import common_offset, expect
 from radiosim_matchers.bayes.spots import Moves
 from radiosim_matchers.bayes.summary import ANSWER, LABEL, RADIUS, STOREY, Cells, X, Y, summarise
+from scipy import optimize, stats
+from scipy.special import softmax
 
 CELLS, APS, WEAK_DBM = 128, 5, -90.0
 RANDOM = np.random.default_rng(0)

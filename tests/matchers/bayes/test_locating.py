@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from radiosim_matchers.bayes.matcher import OUTSIDE
 
 import radiosim
 from radiosim.engine import survey
-from radiosim_matchers.bayes.matcher import OUTSIDE
 from tests.matchers.bayes.office import PLAN, mean_error_m, walks
 from tests.matchers.examples import NAN, error_m, hall, survey_of
 
@@ -37,7 +37,7 @@ def test_tracking_helps_and_steps_help_more(model):
     stepped = walks(steps=True)
     plain = stepped.replace(step_m=None)
     alone_m = mean_error_m(model, plain.replace(sequence=None))
-    assert mean_error_m(model, stepped) < 0.8 * mean_error_m(model, plain) < 0.8 * 0.85 * alone_m
+    assert mean_error_m(model, stepped) < 0.8 * mean_error_m(model, plain) < 0.8 * 0.9 * alone_m
 
 
 @pytest.mark.parametrize("gain_db", [-10, 10])

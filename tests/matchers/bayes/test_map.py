@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-import radiosim
 from radiosim_matchers.bayes import charting, places
 from radiosim_matchers.bayes.covariance import Covariance, learn_covariance, separations
 from radiosim_matchers.bayes.grid import MOVES, lay_grid
 from radiosim_matchers.bayes.kriging import Kriging, tiles
 from radiosim_matchers.bayes.places import Places, gap_m, gather, without_device_offsets
 from radiosim_matchers.bayes.radio_map import find_twins
+
+import radiosim
 from tests.matchers.examples import NAN, survey_of
 
 
