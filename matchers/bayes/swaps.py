@@ -32,7 +32,7 @@ class Swaps:
     def found(self, excluded: set[int]) -> dict[int, tuple[int, int]]:
         """For each swapped access point, its likeliest partner and the scan that it dates from."""
         swapped: dict[int, tuple[int, int]] = {}
-        both = np.minimum(self._odds, self._odds.T)
+        both = np.tril(np.minimum(self._odds, self._odds.T), -1)
         for pair in sorted(map(tuple, np.argwhere(both > 0)), key=lambda pair: -both[pair]):
             one, other = self._aps[[*pair]].tolist()
             if not {one, other} & (excluded | swapped.keys()):
