@@ -8,7 +8,7 @@ import numpy as np
 
 from radiosim.common.documents import read_document
 from radiosim.common.errors import InputError
-from radiosim.common.files import PathLike, find, keep_inputs
+from radiosim.common.files import PathLike, check_pictures, find, keep_inputs
 from radiosim.common.progress import progress
 from radiosim.engine import Event, LoggedTrace, Scenario, load_scenario
 from radiosim.engine.faults import Fault
@@ -51,6 +51,7 @@ def simulate(  # type: ignore[misc]
     and of the readings, which for a very long run show its beginning.
     """
     keep_inputs(output, source)
+    check_pictures(plot, plot_rssi)
     scenario = scenario_of(source, seed)
     simulation, end_s = scenario.start(keep=output is None)
     sizes: list[int] = []
@@ -97,7 +98,8 @@ def inject(
     from radiosim.engine import apply_faults
     from radiosim.traces import read_trace
 
-    keep_inputs(output, data)
+    keep_inputs(output, data, floorplan)
+    check_pictures(plot_rssi)
     trace = read_trace(data, **read)
     faulty = apply_faults(trace, faults, seed, floorplan)
     if output is not None:

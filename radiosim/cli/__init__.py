@@ -40,3 +40,6 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError as error:
+        print(f"error: too large for this machine's memory. {error}".strip(), file=sys.stderr)
+        sys.exit(2)

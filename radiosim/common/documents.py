@@ -33,6 +33,7 @@ class Document:
 
     def parse(self, schema: type[_Model], **context: Any) -> _Model:
         """The data as a `schema`, or an error that lists everything wrong with it."""
+        self._refuse_later_version(schema)
         problems = list(self.problems)
         try:
             parsed = schema.model_validate(self.data, context=context)
@@ -56,6 +57,14 @@ class Document:
             report.append(f"and {len(found) - _MOST_PROBLEMS} more")
         if report:
             raise InputError("\n".join(report))
+
+    def _refuse_later_version(self, schema: type[BaseModel]) -> None:
+        """Alone, since a list of the keys that are new in it would bury the cause."""
+        known = schema.model_fields.get("version")
+        stated = self.data.get("version") if isinstance(self.data, dict) else None
+        if known and isinstance(stated, int) and stated > known.default:
+            message = f"is {stated}, and this radiosim reads version {known.default}; upgrade it"
+            self.refuse([(("version",), message)])
 
     def _line(self, path: KeyPath) -> int:
         ancestors = (path[:length] for length in range(len(path), -1, -1))

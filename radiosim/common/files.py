@@ -3,7 +3,8 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,8 @@ from radiosim.common.errors import InputError, choices
 PathLike = str | os.PathLike[str]
 Shelf = Literal["floorplans", "experiments"]
 PICTURES = (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
+
+_waiting: ContextVar[ExitStack | None] = ContextVar("waiting", default=None)
 
 
 def bundled(shelf: Shelf) -> dict[str, Path]:
@@ -45,9 +48,32 @@ def keep_inputs(output: PathLike | None, *inputs: object) -> None:
         raise InputError(f"{output}: is also an input; choose another name for the output")
 
 
+def check_pictures(*paths: PathLike | None) -> None:
+    """Refuse a name whose suffix is no picture format. Call it before the work to be drawn."""
+    for path in paths:
+        if path is not None and (suffix := Path(path).suffix.lower()) not in PICTURES:
+            raise InputError(f"{path}: not the name of a picture; {choices(suffix, PICTURES)}")
+
+
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+    with ExitStack() as stack:
+        yield stack.enter_context(_replacing(path))
+        if waiting := _waiting.get():
+            waiting.enter_context(stack.pop_all())
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """No `whole_file` that is finished in the block replaces its target until all are."""
+    with ExitStack() as stack:
+        stack.callback(_waiting.reset, _waiting.set(stack))
+        yield
+
+
+@contextmanager
+def _replacing(path: PathLike) -> Iterator[Path]:
     target = Path(os.path.realpath(Path(path).expanduser()))
     if target.exists() and not target.is_file():
         raise InputError(f"{path}: is not a regular file, so it cannot be replaced")

@@ -30,6 +30,17 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def at_most(count: int) -> BeforeValidator:
+    """Limits a list before its entries are checked, which pydantic's `max_length` does not."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, list | tuple) and len(value) > count:
+            raise ValueError(f"has {len(value):,} entries, over the limit of {count:,}")
+        return value
+
+    return BeforeValidator(check)
+
+
 Text = Annotated[
     str,
     Field(min_length=1, max_length=1000),

@@ -13,7 +13,8 @@ import yaml
 from radiosim.common.errors import InputError
 
 MAX_DEPTH = 32
-MAX_VALUES = 2_000_000  # counted with every alias expanded
+MAX_VALUES = 1_000_000  # counted with every alias expanded
+MAX_KEYS = 10_000  # in one mapping
 
 KeyPath = tuple[str | int, ...]
 
@@ -109,6 +110,8 @@ class Tree:
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise self._error(key, "a key must be plain text")
+            if len(own) == MAX_KEYS:
+                raise self._error(key, f"more than {MAX_KEYS:,} keys in one mapping")
             where = (*path, key.value)
             if key.value in own:
                 self.repeated.append((where, _line(key)))

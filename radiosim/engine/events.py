@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radiosim.common.files import PathLike
+from radiosim.common.files import PathLike, together
 from radiosim.traces import Trace
 
 
@@ -33,8 +33,9 @@ class LoggedTrace(Trace):
     events: tuple[Event, ...] = ()
 
     def write(self, path: PathLike) -> None:
-        super().write(path)
-        write_events(path, self.events)
+        with together():
+            super().write(path)
+            write_events(path, self.events)
 
 
 def events_path(trace_path: PathLike) -> Path:

@@ -11,7 +11,7 @@ from pydantic import Field
 from radiosim.common.documents import Document, Problem, read_document, write_document
 from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike, bundled, find
-from radiosim.common.schema import Schema, Whole
+from radiosim.common.schema import Schema, Whole, at_most
 from radiosim.engine.clock import Seconds
 from radiosim.engine.events import LoggedTrace
 from radiosim.engine.faults.base import Fault
@@ -30,7 +30,7 @@ class ScenarioSpec(Schema):
     seed: Annotated[Whole, Field(ge=0)] = 0
     duration_s: Seconds | None = None
     survey: bool = False
-    walkers: Annotated[tuple[Walkers, ...], Field(max_length=MAX_WALKERS)] | None = None
+    walkers: Annotated[tuple[Walkers, ...], at_most(MAX_WALKERS)] | None = None
     faults: Faults | None = None
 
 

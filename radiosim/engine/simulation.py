@@ -1,7 +1,7 @@
 """`Simulation`: the one object that a user drives."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import simpy
 
 from radiosim.common.documents import Document
 from radiosim.common.errors import InputError
-from radiosim.common.files import PathLike
+from radiosim.common.files import PathLike, together
 from radiosim.engine.attachment import Attachment, Tracks
 from radiosim.engine.clock import MAX_TIME_S, TICK_S, At, tidy
 from radiosim.engine.events import Event, LoggedTrace, write_events
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from radiosim.engine.scenario import Scenario
 
 MAX_SCANS = 1_000_000_000
+MAX_READINGS = 20_000_000_000  # scans times access points
 MAX_KEPT_BYTES = 8 * 2**30
 
 
@@ -112,6 +113,11 @@ class Simulation:
         scans = self._people.scans(until)
         if scans > MAX_SCANS:
             raise InputError(f"this would make {scans:,.0f} scans; the limit is {MAX_SCANS:,}")
+        if scans * len(self._roster.keys) > MAX_READINGS:
+            raise InputError(
+                f"this would make {scans:,.0f} scans of {len(self._roster.keys):,} access points; "
+                f"the limit is {MAX_READINGS:,} readings"
+            )
         if self._kept is not None and scans * (4 * len(self._roster.keys) + 64) > MAX_KEPT_BYTES:
             raise InputError(
                 f"{scans:,.0f} scans would take over {MAX_KEPT_BYTES // 2**30} GB of memory; "
@@ -155,7 +161,8 @@ class Simulation:
         """Write the scans made within the block to a file, and the event log beside it."""
         from radiosim.traces import trace_writer
 
-        with trace_writer(path) as write:
+        with ExitStack() as writer:
+            write = writer.enter_context(trace_writer(path))
             self.on_batch(write)
             self._roster.closed_by = str(path)
             try:
@@ -165,7 +172,9 @@ class Simulation:
             finally:
                 self._roster.closed_by = ""
                 self._recorder.sinks.remove(write)
-        write_events(path, self.events())
+            with together():  # a trace beside an older run's log would be scored wrongly
+                writer.close()
+                write_events(path, self.events())
 
     def positions(self) -> dict[str, tuple[float, float, int]]:
         """x, y and floor of each device that is present now."""

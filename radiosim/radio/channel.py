@@ -19,6 +19,8 @@ from radiosim.site import AccessPoint, Floorplan
 from radiosim.site.floorplan import as_points
 from radiosim.site.radio_settings import PROPAGATION_PLUGINS
 
+MAX_LEVELS = 100_000_000  # points times access points, in one call
+
 _MODELS: dict[str, PropagationModel] = {
     "raytrace": RayTrace,
     "multiwall": MultiWall,
@@ -73,6 +75,11 @@ class Channel:
         points = as_points(xy)
         if not (np.abs(points) <= 1e9).all():
             raise InputError("every point needs a finite x and y, within 1e9 m of the origin")
+        if len(points) * len(self.access_points) > MAX_LEVELS:
+            raise InputError(
+                f"{self.plan.name}: {len(points):,} points times {len(self.access_points):,} "
+                f"access points is over the limit of {MAX_LEVELS:,} levels; use fewer points"
+            )
         dbm = np.empty((len(points), len(self.access_points)), np.float32)
         batch = max(_LINKS_PER_BATCH // max(dbm.shape[1], 1), 2048)
 

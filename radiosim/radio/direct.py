@@ -15,7 +15,8 @@ class Sightlines:
 
     def __init__(self, source: tuple[float, float], segments: NDArray[np.float64]) -> None:
         self._source = source
-        self._ends = ends = segments - np.tile(source, 2)
+        self._segments = segments  # shared: a copy for each source would take walls times sources
+        ends = segments - np.tile(source, 2)
         start, span = ends[:, :2], ends[:, 2:] - ends[:, :2]
         foot = np.clip(-(start * span).sum(axis=1) / (span**2).sum(axis=1), 0, 1)
         self._nearest_m = np.hypot(*(start + foot[:, None] * span).T)
@@ -38,7 +39,7 @@ class Sightlines:
         `table[kinds[wall]]` is what a wall lets through, at evenly spaced cosines from 0 to 1.
         """
         through = np.empty(len(xy))
-        index = (self._first, self._walls, self._nearest_m, self._ends)
+        index = (self._first, self._walls, self._nearest_m, self._segments)
         _transmit(*self._source, xy, *index, kinds, table, through)
         return through
 
@@ -77,7 +78,8 @@ def _transmit(
             wall = walls[entry]
             if nearest_m[wall] >= length:
                 break
-            ax, ay, bx, by = ends[wall, 0], ends[wall, 1], ends[wall, 2], ends[wall, 3]
+            ax, ay = ends[wall, 0] - x0, ends[wall, 1] - y0
+            bx, by = ends[wall, 2] - x0, ends[wall, 3] - y0
             # An end exactly on the path counts as to its right, so a joint is crossed once.
             if (x * ay - y * ax > 1e-9) == (x * by - y * bx > 1e-9):
                 continue

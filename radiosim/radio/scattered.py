@@ -15,6 +15,7 @@ from radiosim.radio.vertical import Profile
 from radiosim.site import AccessPoint, Floorplan
 
 MAX_CELLS = 4_000_000
+MAX_DEPOSITS = 1_000_000_000  # cells times floors times access points, of 4 bytes each
 _AREA_FOR_1_M_CELLS = 9_000  # m2; smaller plans can afford sharper edges to their beams
 _MOST_CELLS_UNASKED = 250_000
 _MARGIN_CELLS = 3.3819  # not a round number, so that round coordinates miss the cells' edges
@@ -60,6 +61,11 @@ class Scattered:
         self._cell_m = _cell_size_m(plan, float(np.prod(np.maximum(high - low, 1.0))))
         self._origin = low - _MARGIN_CELLS * self._cell_m
         self._size = np.ceil(self._in_cells(high) + _MARGIN_CELLS).astype(int)
+        if (cells := int(self._size.prod()) * len(plan.floors)) * len(sources) > MAX_DEPOSITS:
+            raise InputError(
+                f"{plan.name}: {cells:,} cells on all floors times {len(sources):,} access points "
+                f"is over the limit of {MAX_DEPOSITS:,}; raise radio.cell_m from {self._cell_m:.2g}"
+            )
         segments = self._in_cells(plan.storey(floor).segments.reshape(-1, 2)).reshape(-1, 4)
         self._mesh = build_mesh(segments, *self._size.tolist())
         self._links = visible_neighbours(self._mesh)

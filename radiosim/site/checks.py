@@ -1,5 +1,6 @@
 """What can be wrong with a floorplan whose keys are each valid."""
 
+import logging
 import math
 from collections.abc import Iterator, Mapping
 
@@ -13,6 +14,7 @@ from radiosim.site.schema import MAX_WALLS, TOLERANCE_M, FloorplanSpec
 from radiosim.site.storey import Storey
 
 MAX_EXTENT_M = 2_000
+_LONGEST_USUAL_WALL_M = 150  # in centimetres, most walls of any room are longer
 _COLUMN_NAMES = (
     *("time_s", "device", "sequence", "x", "y", "floor", "label"),
     *("building", "point", "step_m", "heading_deg"),
@@ -48,6 +50,18 @@ def size_problems(spec: FloorplanSpec) -> Iterator[Problem]:
     rings = [ring for room in spec.rooms for ring in (room.polygon or room.rect, *room.holes)]
     if len(spec.walls) + sum(len(ring or ()) for ring in rings) > MAX_WALLS:
         yield (), f"more than {MAX_WALLS:,} walls, counting the edges of rooms"
+
+
+def doubt_units(spec: FloorplanSpec, storeys: Mapping[int, Storey]) -> None:
+    """A small building in centimetres is within every limit, and so is an open field in metres."""
+    drawn = np.concatenate([storey.drawn for storey in storeys.values()])
+    if "units" in spec.model_fields_set or not len(drawn):
+        return
+    if (usual_m := np.median(np.hypot(*(drawn[:, 2:] - drawn[:, :2]).T))) > _LONGEST_USUAL_WALL_M:
+        logging.getLogger("radiosim").warning(
+            f"{spec.name}: its median wall is {usual_m:,.0f} m long; {UNITS_HINT}. "
+            "If it is that large, state `units: m`."
+        )
 
 
 def layout_problems(spec: FloorplanSpec, storeys: Mapping[int, Storey]) -> Iterator[Problem]:

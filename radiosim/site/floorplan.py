@@ -14,7 +14,14 @@ from radiosim.common.documents import Document, Problem, read_document, with_cha
 from radiosim.common.errors import InputError, choices
 from radiosim.common.files import PathLike, find
 from radiosim.site.access_points import ON_WALL_M, AccessPoint, mount
-from radiosim.site.checks import Bounds, bounds_of, floors_of, layout_problems, size_problems
+from radiosim.site.checks import (
+    Bounds,
+    bounds_of,
+    doubt_units,
+    floors_of,
+    layout_problems,
+    size_problems,
+)
 from radiosim.site.lengths import METRES_PER_UNIT, UNITS_HINT
 from radiosim.site.materials import Material, catalogue
 from radiosim.site.radio_settings import RadioSettings
@@ -64,6 +71,7 @@ class Floorplan:
             except ValueError as error:
                 problems.append((("access_points", index), f"{ap.id}: {error}"))
         document.refuse(problems)
+        doubt_units(spec, storeys)
         return cls(spec, materials, storeys, tuple(access_points))
 
     def to_dict(self) -> dict[str, Any]:
@@ -121,6 +129,16 @@ class Floorplan:
             allowed = choices(floor, map(str, self.floors))
             raise InputError(f"{self.name} has no floor {floor:g}; {allowed}")
         return self.storeys[floor]
+
+    def own_floors(self, floor: ArrayLike) -> NDArray[np.float64]:
+        """A table's floors (n,), NaN where blank, as this plan numbers them.
+
+        A table of one floor fits a plan of one storey, whatever number it gives that floor.
+        """
+        floors = np.asarray(floor, np.float64)
+        if len(self.floors) == 1 and len(np.unique(floors[np.isfinite(floors)])) <= 1:
+            return np.full(floors.shape, float(self.floors[0]))
+        return floors
 
     def by_storey(self, count: int, floor: ArrayLike) -> Iterator[tuple[Storey, NDArray[np.intp]]]:
         """Each storey that some of `count` points are on, with the rows of those points."""
@@ -196,8 +214,10 @@ def _grid(
     axes = [np.arange(lo + s / 2, hi, s).round(6) for lo, hi, s in zip(*box, step, strict=True)]
     xy = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     xy = xy[shapely.contains_xy(storey.walkable, xy)]
-    on_wall = storey.wall_tree.query(shapely.points(xy), "dwithin", ON_WALL_M)[0]
-    return np.delete(xy, on_wall, axis=0)
+    # In parts, since a shapely point takes 200 bytes.
+    parts = np.array_split(xy, len(xy) // 2**16 + 1)
+    on_wall = (storey.wall_tree.query(shapely.points(p), "dwithin", ON_WALL_M)[0] for p in parts)
+    return np.concatenate([np.delete(*pair, axis=0) for pair in zip(parts, on_wall, strict=True)])
 
 
 def load_floorplan(plan: "PathLike | Floorplan", beside: Path | None = None) -> Floorplan:

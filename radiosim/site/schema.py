@@ -3,16 +3,23 @@
 from typing import Annotated, Any, Literal, Self
 
 import shapely
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from radiosim.common.errors import choices
-from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole, at_most
 from radiosim.site.lengths import FloorNumber, Height, Point, Rect, Ring, Span, Thickness
 from radiosim.site.materials import BUILT_IN, DEFAULT_SLAB, MaterialName, MaterialSpec
 from radiosim.site.radio_settings import RadioSettings
 from radiosim.site.residual import FloorMap
 
 MAX_WALLS = 50_000
+MAX_AREAS = MAX_WALLS // 4  # rooms, zones, doors, walkable areas or stairs
 MAX_ACCESS_POINTS = 2_000
 TOLERANCE_M = 0.001  # lines closer than this are the same line
 
@@ -39,7 +46,7 @@ class SlabSpec(Made):
 class ShapeSpec(Schema):
     rect: Rect | None = None
     polygon: Ring | None = None
-    holes: tuple[Ring, ...] = ()
+    holes: Annotated[tuple[Ring, ...], Field(fail_fast=True)] = ()
     floor: FloorNumber = 0
 
     @model_validator(mode="after")
@@ -87,7 +94,7 @@ class StairsSpec(Schema):
     """Joins the same point on several floors. `length` is the walk from one to the next."""
 
     at: Point
-    floors: Annotated[tuple[FloorNumber, ...], Field(min_length=2)]
+    floors: Annotated[tuple[FloorNumber, ...], Field(fail_fast=True, min_length=2)]
     length: Span = 8.0
 
 
@@ -130,15 +137,16 @@ class FloorplanSpec(Schema):
     floor: SlabSpec = SlabSpec()
     ceiling: SlabSpec = SlabSpec()
     materials: dict[MaterialName, MaterialSpec] = Field(default_factory=dict)
-    rooms: Annotated[tuple[RoomSpec, ...], Field(max_length=MAX_WALLS // 4)] = ()
-    zones: Annotated[tuple[ZoneSpec, ...], Field(max_length=MAX_WALLS // 4)] = ()
-    walls: Annotated[tuple[WallSpec, ...], Field(max_length=MAX_WALLS)] = ()
-    doors: Annotated[tuple[DoorSpec, ...], Field(max_length=MAX_WALLS // 4)] = ()
-    walkable: tuple[
-        Annotated[ShapeSpec, BeforeValidator(_bare_polygon, ShapeSpec | Ring)], ...
+    rooms: Annotated[tuple[RoomSpec, ...], at_most(MAX_AREAS)] = ()
+    zones: Annotated[tuple[ZoneSpec, ...], at_most(MAX_AREAS)] = ()
+    walls: Annotated[tuple[WallSpec, ...], at_most(MAX_WALLS)] = ()
+    doors: Annotated[tuple[DoorSpec, ...], at_most(MAX_AREAS)] = ()
+    walkable: Annotated[
+        tuple[Annotated[ShapeSpec, BeforeValidator(_bare_polygon, ShapeSpec | Ring)], ...],
+        at_most(MAX_AREAS),
     ] = ()
-    stairs: tuple[StairsSpec, ...] = ()
-    access_points: Annotated[tuple[AccessPointSpec, ...], Field(max_length=MAX_ACCESS_POINTS)]
+    stairs: Annotated[tuple[StairsSpec, ...], at_most(MAX_AREAS)] = ()
+    access_points: Annotated[tuple[AccessPointSpec, ...], at_most(MAX_ACCESS_POINTS)]
     survey: SurveySettings = SurveySettings()
     radio: RadioSettings = RadioSettings()
-    residual: tuple[FloorMap, ...] = ()
+    residual: Annotated[tuple[FloorMap, ...], Field(fail_fast=True)] = ()

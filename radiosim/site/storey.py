@@ -12,6 +12,7 @@ from radiosim.common.documents import Problem
 from radiosim.site.doors import Door, cut_doors
 from radiosim.site.materials import Material
 from radiosim.site.schema import FloorplanSpec
+from radiosim.site.tangles import check_crossings
 from radiosim.site.walls import Wall, edges, lines_of, merge, segments_of
 
 WIDEST_GAP_M = 1.5  # walls still enclose a space if no gap in them is wider
@@ -93,6 +94,7 @@ class Storey:
 def enclosed(segments: NDArray[np.float64]) -> shapely.Geometry:
     """The space inside `segments` (n, 4), with gaps up to WIDEST_GAP_M taken as closed."""
     lines, reach = lines_of(segments), WIDEST_GAP_M / 2
+    check_crossings(lines)
     closed = shapely.get_parts(shapely.polygonize([shapely.node(shapely.multilinestrings(lines))]))
     thick = shapely.union_all(shapely.buffer(lines, reach, cap_style="square"))
     filled = shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(thick)))

@@ -10,8 +10,10 @@ import shapely
 from numpy.typing import NDArray
 
 from radiosim.common.documents import Problem
+from radiosim.common.errors import InputError
 from radiosim.site.materials import DEFAULT_WALL, Material
 from radiosim.site.schema import TOLERANCE_M, FloorplanSpec, Made
+from radiosim.site.tangles import MAX_LAYERS, near_pairs, piled_up
 
 REACH_M = 0.3  # how far apart two lines can be and still stand for one wall
 SKEW = 0.02  # lines that part by less than this per metre are parallel
@@ -93,28 +95,33 @@ def _overlaps(
         for line in lines
     ]
     reach = (np.minimum(thickness_m, REACH_M) + TOLERANCE_M) / 2
-    low, high = ends.min(axis=1) - reach[:, None], ends.max(axis=1) + reach[:, None]
-    boxes = shapely.box(*low.T, *high.T)
-    own, other = shapely.STRtree(boxes).query(boxes)
     span = ends[:, 1] - ends[:, 0]
     length = np.hypot(*span.T)
     unit = span / np.maximum(length, 1e-12)[:, None]
-    # The shorter of a pair is measured against the longer, so both agree on whether they overlap.
-    longer = np.where(length[own] >= length[other], own, other)
-    shorter = own + other - longer
-    offset = ends[shorter] - ends[longer, :1]
-    aside = offset[..., 0] * unit[longer, 1:] - offset[..., 1] * unit[longer, :1]
-    apart = np.abs(aside).max(axis=1)
-    # Slabs that touch are one wall drawn twice, unless they are stated to be different layers.
-    touching = apart <= reach[own] + reach[other]
-    touching &= np.abs(aside[:, 1] - aside[:, 0]) < SKEW * length[shorter]
-    near = touching | (apart <= TOLERANCE_M)
-    own, other, exact = own[near], other[near], apart[near] <= TOLERANCE_M
-    along = ((ends[other] - ends[own, :1]) * unit[own, None]).sum(axis=2)
-    feet = ends[own, :1] + along[..., None] * unit[own, None]
-    places = np.where(exact[:, None, None], ends[other], feet)
+    batches = []
+    for own, other in near_pairs(ends, reach):
+        # The shorter of a pair is measured against the longer, so both agree on the outcome.
+        longer = np.where(length[own] >= length[other], own, other)
+        shorter = own + other - longer
+        offset = ends[shorter] - ends[longer, :1]
+        aside = offset[..., 0] * unit[longer, 1:] - offset[..., 1] * unit[longer, :1]
+        apart = np.abs(aside).max(axis=1)
+        # Slabs that touch are one wall drawn twice, unless they are stated to be different layers.
+        touching = apart <= reach[own] + reach[other]
+        touching &= np.abs(aside[:, 1] - aside[:, 0]) < SKEW * length[shorter]
+        near = touching | (apart <= TOLERANCE_M)
+        own, other, exact = own[near], other[near], apart[near] <= TOLERANCE_M
+        along = ((ends[other] - ends[own, :1]) * unit[own, None]).sum(axis=2)
+        if (piled := piled_up(own, along, length)) is not None:
+            section, index = lines[piled].key
+            raise InputError(
+                f"{section}[{index}]: more than {MAX_LAYERS} walls lie on top of each other here"
+            )
+        feet = ends[own, :1] + along[..., None] * unit[own, None]
+        places = np.where(exact[:, None, None], ends[other], feet)
+        batches.append((own, other, exact, along, places))
     found: list[dict[int, list[_Stop]]] = [{} for _ in lines]
-    pairs = zip(*(values.tolist() for values in (own, other, exact, along, places)), strict=True)
+    pairs = (pair for batch in batches for pair in zip(*(v.tolist() for v in batch), strict=True))
     beside = []
     for i, j, same_line, distances, points in pairs:
         first, last = (0.0, lines[i].ends[:2]), (float(length[i]), lines[i].ends[2:])

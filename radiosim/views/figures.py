@@ -4,8 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from radiosim.common.errors import InputError, choices
-from radiosim.common.files import PICTURES, PathLike, whole_file
+from radiosim.common.files import PathLike, check_pictures, whole_file
 
 INK = "#22303c"
 
@@ -17,7 +16,6 @@ def literal(text: str) -> str:
 
 def save_figure(figure: Figure, path: PathLike) -> None:
     """Write a picture in the format that its suffix names."""
-    if (suffix := Path(path).suffix.lower()) not in PICTURES:
-        raise InputError(f"{path}: not the name of a picture; {choices(suffix, PICTURES)}")
+    check_pictures(path)
     with whole_file(path) as scratch:
-        figure.savefig(scratch, format=suffix[1:], dpi=130)
+        figure.savefig(scratch, format=Path(path).suffix.lower()[1:], dpi=130)

@@ -14,7 +14,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (BOMB, "more than 2,000,000 values"),
+        (BOMB, "more than 1,000,000 values"),
+        ("".join(f"k{n}: 1\n" for n in range(10_001)), ":10001: more than 10,000 keys"),
         ("a: " + "[" * 40 + "]" * 40, "more than 32 levels"),
         ("a: " + "[" * 100_000, "32 levels|nesting depth"),
         ("a: &a [*a]", "refers to nothing"),
@@ -25,7 +26,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("", "found nothing"),
         ("#" * (MAX_YAML_BYTES + 1), "limit of 16 MB"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_yaml_is_refused(text, message, tmp_path):
     (tmp_path / "a.yaml").write_text(text)

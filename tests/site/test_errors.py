@@ -66,12 +66,15 @@ def test_every_error_comes_at_once_with_its_line_key_value_and_choices(tmp_path)
         ({"radio.exponent": 3}, "only log_distance takes exponent"),
         ({"radio.model": "raytracing"}, "did you mean 'raytrace'"),
         ({"height": True}, "should be a number"),
-        ({"version": 2}, "version: should be 1"),
+        ({"version": 0}, "version: should be 1"),
         ({"rooms": [], "walls": []}, "needs geometry"),
         ({"rooms.0.rect": [0, 0, 6000, 5000]}, "limit of 2,000 m.*not millimetres"),
         ({"height": 3000}, "not millimetres"),
-        ({"walls": [{"from": [0, 0], "to": [1, 1]}] * (MAX_WALLS + 1)}, "at most 50000"),
-        ({"access_points": [{"id": "a", "at": [1, 1]}] * (MAX_ACCESS_POINTS + 1)}, "at most 2000"),
+        ({"walls": [{"from": [0, 0], "to": [1, 1]}] * (MAX_WALLS + 1)}, "limit of 50,000"),
+        (
+            {"access_points": [{"id": "a", "at": [1, 1]}] * (MAX_ACCESS_POINTS + 1)},
+            "limit of 2,000",
+        ),
     ],
 )
 def test_a_mistake_is_named(changes, message):

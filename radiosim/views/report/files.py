@@ -1,11 +1,10 @@
 """The files of a results folder. They replace earlier ones together, once all are complete."""
 
 import json
-from contextlib import ExitStack
 from pathlib import Path
 
 from radiosim.common.errors import InputError
-from radiosim.common.files import keep_inputs, whole_file
+from radiosim.common.files import keep_inputs, together, whole_file
 from radiosim.harness import Experiment, Results
 from radiosim.harness.leaderboard import as_latex, as_markdown, leaderboard
 from radiosim.traces import write_table
@@ -45,11 +44,12 @@ def write_results(results: Results, folder: Path, *, report: bool = True) -> Non
     written = [*tables, *files]
     stale = _written_before(folder) - set(written)
     files[_LIST] = json.dumps(written).encode()
-    with ExitStack() as stack:
+    with together():
         for name, table in tables.items():
-            write_table(stack.enter_context(whole_file(folder / name)), table)
+            write_table(folder / name, table)
         for name, content in files.items():
-            stack.enter_context(whole_file(folder / name)).write_bytes(content)
+            with whole_file(folder / name) as scratch:
+                scratch.write_bytes(content)
     for name in stale:
         (folder / name).unlink()
 
