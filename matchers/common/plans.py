@@ -34,14 +34,9 @@ def floors(rows: Trace | Estimates, floorplan: "Floorplan") -> NDArray[np.float6
 
 
 def floor_offset(floorplan: "Floorplan", xy: Floats, floor: Floats) -> float:
-    """A survey's floor numbers less the plan's. A survey that is not of this plan is refused.
-
-    A plan of one storey fits a survey of one floor, whatever its number.
-    """
-    surveyed = np.unique(floor)
-    lone = len(surveyed) == len(floorplan.floors) == 1
-    offset = float(surveyed[0] - floorplan.floors[0]) if lone else 0.0
-    if not set((surveyed - offset).tolist()) <= set(floorplan.floors):
+    """A survey's floor numbers less the plan's. A survey that is not of this plan is refused."""
+    own = floorplan.own_floors(floor)
+    if not np.isin(own, floorplan.floors).all():
         raise InputError(
             f"the survey has floors or buildings that {floorplan.name} lacks: its floors are "
             f"{', '.join(map(str, floorplan.floors))}"
@@ -52,4 +47,4 @@ def floor_offset(floorplan: "Floorplan", xy: Floats, floor: Floats) -> float:
             f"most of the survey lies outside {floorplan.name}; "
             "they need the same origin, in metres"
         )
-    return offset
+    return float(floor[0] - own[0])

@@ -1,5 +1,6 @@
 """`show` and `coverage`."""
 
+import logging
 import math
 import textwrap
 from collections import defaultdict
@@ -105,10 +106,20 @@ def _points(plan: Floorplan, at: Any) -> tuple[NDArray[np.float64], NDArray[Any]
     if isinstance(at, np.ndarray | list | tuple):
         xy = as_points(at)
         return xy, np.full(len(xy), plan.floors[0])
-    table = read_table(at, numbers=["x", "y", "floor"], optional=["floor"])
+    table = read_table(
+        at,
+        numbers=["x", "y", "floor"],
+        texts=["z"],
+        optional=["floor", "z"],
+        aliases={"z": ["height"]},
+    )
     xy = np.column_stack([table["x"], table["y"]])
-    if "floor" in table:
-        return xy, table["floor"]
-    if len(plan.floors) > 1:
-        raise InputError(f"{plan.name} has several floors, so the points need a `floor` column")
-    return xy, np.full(len(xy), plan.floors[0])
+    floor = plan.own_floors(table.get("floor", np.full(len(xy), np.nan)))
+    if np.isnan(floor).any():
+        raise InputError("with several floors, the points need a `floor` column with no blanks")
+    if "z" in table:
+        logging.getLogger("radiosim").warning(
+            f"Ignored the points' heights: levels are at {plan.survey.height:g} m, "
+            "the plan's `survey: height`."
+        )
+    return xy, floor

@@ -28,6 +28,16 @@ def test_coverage_keeps_the_order_of_the_points_given(cli, tmp_path):
     assert table["ap1"].to_numpy() == pytest.approx(expected[:, 0], abs=1)
 
 
+def test_points_of_one_floor_fit_one_storey_and_ignored_heights_are_mentioned(caplog):
+    plain = radiosim.coverage("room", {"x": [1, 2], "y": [1, 1]})
+    assert not caplog.text
+    points = {"x": [1, 2], "y": [1, 1], "floor": [4, 4], "Z": [0.5, 2]}
+    assert radiosim.coverage("room", points).equals(plain)
+    assert "Ignored the points' heights" in caplog.text
+    with pytest.raises(radiosim.InputError, match="no floor 4"):
+        radiosim.coverage("room", points | {"floor": [0, 4]})
+
+
 def test_points_in_a_tall_building_need_a_floor():
     tall = plan(walkable=[{"rect": [-2, -2, 2, 2], "floor": floor} for floor in (0, 1)])
     table = radiosim.coverage(tall, {"X": [1, 1], "Y": [0, 0], "Floor": [1, 0]})

@@ -61,11 +61,9 @@ def on_plan(survey: Trace, plan: Floorplan) -> Trace:
     Scans with no times are taken to follow each other at the pace of the plan's own survey.
     """
     xy = survey.xy
-    floor = np.full(len(xy), np.nan) if survey.floor is None else survey.floor
+    floor = plan.own_floors(np.full(len(xy), np.nan) if survey.floor is None else survey.floor)
     numbers = np.unique(floor[np.isfinite(floor)])
-    if len(plan.floors) == 1 and len(numbers) <= 1:
-        floor = np.full(len(xy), float(plan.floors[0]))
-    elif not np.isin(numbers, plan.floors).any():
+    if not np.isin(numbers, plan.floors).any():
         found = ", ".join(f"{number:g}" for number in numbers) or "no `floor` column"
         floors = ", ".join(map(str, plan.floors))
         raise InputError(f"{plan.name} has floors {floors}, but the survey has {found}")

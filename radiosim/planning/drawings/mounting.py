@@ -27,8 +27,9 @@ _log = logging.getLogger("radiosim")
 def access_points_in(source: Any, plan: Floorplan, unit_m: float) -> list[dict[str, Any]]:
     """The `access_points:` of `plan` for a table, each with a side if it is on a wall line."""
     table = _in_metres(source, plan, unit_m)
-    if len(plan.floors) == 1 and len(np.unique(table.get("floor", [0]))) == 1:
-        table["floor"] = np.full(len(table["id"]), float(plan.floors[0]))
+    table["floor"] = plan.own_floors(table.get("floor", np.full(len(table["id"]), np.nan)))
+    if len(plan.floors) > 1 and np.isnan(table["floor"]).any():
+        raise InputError("with several floors, access points need a `floor` column with no blanks")
     entries, guessed = [], []
     for values in zip(*(column.tolist() for column in table.values()), strict=True):
         row = {k: v for k, v in zip(table, values, strict=True) if v != "" and v == v}
