@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from radiosim.site import Area, Floorplan, Storey
 from radiosim.views.figures import INK, literal
+from radiosim.views.names import name_marks
 
 _WALL_COLOURS = {
     "concrete": "#2b2f36",
@@ -63,21 +64,19 @@ def draw_plan(
     if access_points and (aps := [ap for ap in plan.access_points if ap.floor == storey.floor]):
         x, y = [ap.x for ap in aps], [ap.y for ap in aps]
         ax.scatter(x, y, 60, _AP_COLOUR, marker="^", ec="white", label="access point", zorder=5)
-        for ap in aps[:_MOST_NAMES]:
-            ax.annotate(
-                literal(ap.id),
-                (ap.x, ap.y),
-                (0, 6),
-                textcoords="offset points",
-                ha="center",
-                size=7.5,
-                weight="bold",
-                color=_AP_COLOUR,
-                path_effects=_HALO,
-                zorder=6,
-            )
+        name_marks(
+            ax,
+            [literal(ap.id) for ap in aps[:_MOST_NAMES]],
+            np.column_stack([x, y]),
+            size=7.5 if len(aps) <= 25 else 5.5,
+            weight="bold",
+            color=_AP_COLOUR,
+            path_effects=_HALO,
+            zorder=6,
+        )
     margin = 0.03 * span
     ax.set(xlim=(x0 - margin, x1 + margin), ylim=(y0 - margin, y1 + margin), aspect="equal")
+    ax.ticklabel_format(useOffset=False, style="plain")
     ax.tick_params(labelsize=8, colors="#66707a")
     ax.spines[:].set_visible(False)
 
