@@ -36,7 +36,8 @@ class Spots:
         order = np.lexsort((label, floor, island))
         self.xy, self.part, self.floor = xy[order], part[order], floor[order]
         self._island = island[order]
-        if (islands := len(set(space.island))) > 1:
+        # The inside of a column is an island too, but not one that anybody asks about.
+        if (islands := np.sum(np.bincount(space.island, shapely.area(space.parts)) > 1)) > 1:
             note = "%s: no doors or stairs join its %d walkable spaces, so nobody leaves theirs"
             logging.getLogger("radiosim").info(note, plan.name, islands)
         changes = np.diff(np.column_stack([island, floor, label])[order], axis=0).any(axis=1)

@@ -98,6 +98,10 @@ def test_lines_further_apart_than_the_thickest_wall_stay_two_walls():
         ("furniture plan|A-WALL", "brick"),
         ("light_partitions", "brick"),
         ("E-LITE-WALL", None),
+        ("Electrical room walls", "brick"),
+        ("Walls_and_Doors", "brick"),
+        ("Concrete-Slab", None),
+        ("Metal railing", None),
         ("A-WALL-PATT", None),
         ("A-DOOR", None),
         ("A-ANNO-DIMS", None),
@@ -106,6 +110,37 @@ def test_lines_further_apart_than_the_thickest_wall_stay_two_walls():
 )
 def test_a_layers_name_suggests_its_material(layer, material):
     assert layer_roles([layer, "WALL"], {})[layer].material == material
+
+
+def test_walls_drawn_only_as_fills_are_read_and_a_shaded_floor_is_not(tmp_path):
+    def draw(_, space):
+        poche = space.add_hatch(dxfattribs={"layer": "WALL"})
+        for start in range(0, len(TWO_ROOMS), 4):
+            corners = np.array([row[:2] for row in TWO_ROOMS[start : start + 4]])
+            poche.paths.add_polyline_path(corners * 1000)
+        floor = space.add_hatch(dxfattribs={"layer": "WALL"})
+        floor.paths.add_polyline_path([(1000, 1000), (3000, 1000), (3000, 3000), (1000, 3000)])
+        space.add_solid([(7000, 0), (7100, 0), (7000, 6000), (7100, 6000)], {"layer": "WALL"})
+
+    expected = [(*ends, "brick", 0.2) for ends in CENTRES] + [(7.05, 0, 7.05, 6, "brick", 0.1)]
+    assert walls(saved(tmp_path, draw, units=4)) == sorted(expected)
+
+
+def test_a_wide_gap_closes_only_where_a_door_is_drawn_in_it():
+    hall = [*ring(0, 0, 12, 8)[2:], (0, 0, 0, 8, "WALL"), (0, 0, 5, 0, "WALL")]
+    hall += [(7.4, 0, 12, 0, "WALL")]
+    assert import_drawing(table([*hall, (1, 4, 2, 4, "DOOR")])).unclosed_floors == (0,)
+    swings = [(5, 1.2, 6.2, 0, "DOOR"), (7.4, 1.2, 6.2, 0, "DOOR")]
+    imported = import_drawing(table(hall + swings))
+    assert not imported.unclosed_floors
+    assert imported.plan.storey(0).walkable.area == pytest.approx(96)
+    assert [door.at for door in imported.plan.spec.doors] == [(6.2, 0)]
+
+
+def test_access_points_of_several_floors_must_say_which():
+    floors = [table(ring(0, 0, 8, 5))] * 2
+    with pytest.raises(InputError, match="need a `floor` column"):
+        import_drawing(floors, access_points={"id": ["a"], "x": [2], "y": [2]})
 
 
 def test_unknown_layers_are_walls_only_where_no_layer_is_named_so(caplog):

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from radiosim.common.errors import InputError
 from radiosim.planning.drawings.lines import Drawing, Lines, refuse_too_many
+from radiosim.site.walls import lines_of
 from radiosim.traces.ids import some
 from radiosim.traces.quoting import printable
 
@@ -21,6 +23,7 @@ MAX_BLOCK_DEPTH = 32
 SAG_M = 0.02  # the furthest that a chord strays from its curve
 
 _MOST_CHORDS = 1024  # of a full circle
+_WIDEST_FILL_M = 1.0  # a wider one shades a floor
 _INHERITED = "0"  # in a block, this layer takes that of the block's reference
 _log = logging.getLogger("radiosim")
 
@@ -133,20 +136,17 @@ class _Reader:
 
 
 def _chords(entity: Any, sag: float, width: float = 0.0) -> Iterator[tuple[float, ...]]:
-    """x1, y1, x2, y2 and width for each straight piece of an entity. Text and fills have none."""
+    """x1, y1, x2, y2 and width for each straight piece of an entity. Text has none."""
     kind = entity.dxftype()
     if kind == "LINE":
         points = [entity.dxf.start, entity.dxf.end]
     elif kind in ("ARC", "CIRCLE"):
         points = list(entity.vertices(_angles(entity, sag)))
     elif kind in ("ELLIPSE", "SPLINE"):
-        from ezdxf.path import make_path
-
-        curve = make_path(entity)
-        size = np.ptp([point.xyz for point in curve.control_vertices() or [curve.start]], axis=0)
-        if not np.isfinite(size).all():
-            raise ValueError(f"a {kind} has a point that is not a number")
-        points = list(curve.flattening(max(sag, size.max() / _MOST_CHORDS**2), segments=2))
+        (points,) = _flattened(entity, sag)
+    elif kind in ("HATCH", "SOLID", "TRACE"):
+        yield from _outline(entity, sag)
+        return
     elif kind == "LWPOLYLINE" and not entity.has_arc:
         points, width = list(entity.vertices_in_wcs()), _width(entity)
         points += points[:1] * entity.closed
@@ -160,6 +160,26 @@ def _chords(entity: Any, sag: float, width: float = 0.0) -> Iterator[tuple[float
         return
     for start, end in pairwise(points):
         yield start.x, start.y, end.x, end.y, width
+
+
+def _flattened(entity: Any, sag: float) -> Iterator[list[Any]]:
+    """The points along each curve of an entity."""
+    from ezdxf.path import from_hatch, make_path
+
+    for curve in from_hatch(entity) if entity.dxftype() == "HATCH" else [make_path(entity)]:
+        size = np.ptp([point.xyz for point in curve.control_vertices() or [curve.start]], axis=0)
+        if not np.isfinite(size).all():
+            raise ValueError(f"a {entity.dxftype()} has a point that is not a number")
+        yield list(curve.flattening(max(sag, size.max() / _MOST_CHORDS**2), segments=2))
+
+
+def _outline(fill: Any, sag: float) -> Iterator[tuple[float, ...]]:
+    """The edges of a fill as narrow as a wall: some drawings show walls in no other way."""
+    rings = [[point.vec2 for point in ring] for ring in _flattened(fill, sag) if len(ring) > 3]
+    edges = [(*start, *end) for ring in rings for start, end in pairwise([*ring, ring[0]])]
+    body = shapely.build_area(shapely.union_all(lines_of(np.reshape(edges, (-1, 4)))))
+    if not body.is_empty and body.buffer(-_WIDEST_FILL_M / 2 * sag / SAG_M).is_empty:
+        yield from ((*edge, 0.0) for edge in edges)
 
 
 def _width(line: Any) -> float:

@@ -15,6 +15,7 @@ from radiosim.common.documents import Document
 from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike, find
 from radiosim.planning.drawings.bundles import PANE, Walls, directions
+from radiosim.planning.drawings.doorways import wide_doors
 from radiosim.planning.drawings.dxf import read_dxf
 from radiosim.planning.drawings.layers import LONGEST_FLIGHT_M, Role, layer_roles
 from radiosim.planning.drawings.lines import (
@@ -95,14 +96,15 @@ def import_drawing(
     roles = layer_roles(sorted(counts), layers or {})
     if unknown := [n for n, role in roles.items() if role == Role(None, "unknown name")]:
         _log.warning(f"Left out, as unknown: {_listed(unknown)}. Add with --layer NAME=MATERIAL.")
-    walls, treads, lowest = [], {}, 0
+    walls, treads, leaves, lowest = [], {}, {}, 0
     for name, each in zip(names, drawings, strict=True):
         lines = each.lines.replace(floor=each.lines.floor + lowest)
-        solid, steps = _sorted_out(lines, roles, name)
+        solid, steps, doors = _sorted_out(lines, roles, name)
         solid = _sized(solid, each.unit_m, name)
         for floor in np.unique(solid.floor).tolist():
             walls += _walls(solid.take(solid.floor == floor), roles, floor, thickest_m)
             treads[floor] = steps.ends[steps.floor == floor]
+            leaves[floor] = doors.ends[doors.floor == floor]
         lowest = int(solid.floor.max()) + 1
     data: dict[str, Any] = {"name": Path(names[0]).stem, "height": height_m}
     if losses := {
@@ -111,6 +113,11 @@ def import_drawing(
         data["materials"] = losses
     data |= {"walls": walls, "access_points": []}
     plan = Floorplan.from_document(Document(data, names[0]))
+    if wide := [
+        door for n, storey in plan.storeys.items() for door in wide_doors(storey, leaves[n])
+    ]:
+        data["doors"] = wide
+        plan = Floorplan.from_document(Document(data, names[0]))
     added: dict[str, Any] = {}
     if access_points is not None:
         added["access_points"] = access_points_in(access_points, plan, drawings[0].unit_m or 1.0)
@@ -137,8 +144,8 @@ def _read(source: Any, unit_m: float | None) -> Drawing:
     return (read_dxf if path.suffix.lower() == ".dxf" else read_segments)(path, unit_m)
 
 
-def _sorted_out(lines: Lines, roles: Mapping[str, Role], name: str) -> tuple[Lines, Lines]:
-    """The lines of walls, and those of stairs."""
+def _sorted_out(lines: Lines, roles: Mapping[str, Role], name: str) -> tuple[Lines, Lines, Lines]:
+    """The lines of walls, of stairs and of doors."""
     if not (np.abs(lines.ends) <= 1e8).all() or not (lines.width_m >= 0).all():
         raise InputError(f"{name}: has a coordinate beyond 1e8 m, or a negative thickness")
     own = [roles[layer] for layer in lines.layer.tolist()]
@@ -155,7 +162,7 @@ def _sorted_out(lines: Lines, roles: Mapping[str, Role], name: str) -> tuple[Lin
             f"{name}: {solid.sum():,} lines of walls, over the limit of {MAX_WALL_LINES:,}; "
             "leave layers out with --layer NAME=none"
         )
-    return lines.take(solid), lines.take(steps)
+    return lines.take(solid), lines.take(steps), lines.take(np.array([role.doors for role in own]))
 
 
 def _sized(lines: Lines, unit_m: float | None, name: str) -> Lines:

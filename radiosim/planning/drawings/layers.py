@@ -19,14 +19,19 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 _NEVER_SOLID = _words(
     "anno|dim|text|txt|note|label|tags?$|iden|title|ttlb|border|defpoints|viewport|hatch|patt|grid|"
-    "axis|axes|cent(?:er|re).?line|furn|fixt|equip|eqpm|case|elec|lights$|lighting|lite$|plumb|"
-    "pfix|sanit|hvac|duct|pipe|ceiling(?!.board)|clng|roof|demo|symb|area|door|swing|"
-    "t[uü]r(?:en)?$|portes?$|puerta|门|轴"
+    "axis|axes|cent(?:er|re).?line|demo|symb|fixt|pfix|lights$|lighting|lite$|轴"
 )
+_DOORS = _words("door|swing|t[uü]r(?:en)?$|portes?$|puerta|门")
+_THINGS = _words(
+    "furn|equip|eqpm|case|elec|plumb|sanit|hvac|duct|pipe|ceiling(?!.board)|clng|roof|area|slab|"
+    "rail|site$|plants?$"
+)
+# These are walls whatever else the name mentions: ELECTRICAL ROOM WALLS, WALLS AND DOORS.
+_SURELY_WALL = re.compile(r"(?:room.wall|walls)[^a-z]*$|walls?[^a-z]*(?:and[^a-z]|[&+])")
 _STAIRS = _words("stair|strs|step|trepp|escal|楼梯")
 _WALL = _words(
     "[a-z]*wall|partition|prtn|exterior|interior|outer|inner|outline|fa[cç]ade|[a-z]*w[aä]nd|"
-    "mur[os]*$|cloison|pared|tabique|стен|墙|壁"
+    "mur(?:[ios]*|en)$|mauer|paret|cloison|pared|tabique|стен|墙|壁"
 )
 _MATERIALS = {
     "glass": _words("glass|glaz|window|wndw|curtain|cwall|fenster|fen[eê]tre|ventana|窗"),
@@ -50,6 +55,7 @@ class Role:
     why: str
     loss_db: float | None = None
     stairs: bool = False
+    doors: bool = False
 
 
 def layer_roles(layers: Sequence[str], rules: Mapping[str, str]) -> dict[str, Role]:
@@ -83,6 +89,8 @@ def _by_name(layer: str) -> Role | None:
         return Role(DEFAULT_WALL, "no layer")
     if _NEVER_SOLID.search(name):
         return Role(None, "by name")
+    if (_DOORS.search(name) or _THINGS.search(name)) and not _SURELY_WALL.search(name):
+        return Role(None, "by name", doors=bool(_DOORS.search(name)))
     if _STAIRS.search(name) and not _WALL.search(name):
         return Role(DEFAULT_WALL, f"stairs: only lines over {LONGEST_FLIGHT_M:g} m", stairs=True)
     for material, words in _MATERIALS.items():
