@@ -20,7 +20,7 @@ _Floats = NDArray[np.float64]
 
 
 class Residual:
-    """One floor's map, for the access points of a channel. Others get only its roughness."""
+    """One floor's map, for the access points of a channel. Others get what is usual."""
 
     def __init__(self, spec: FloorMap, access_points: Sequence[AccessPoint]) -> None:
         self._spec = spec
@@ -56,6 +56,9 @@ class Residual:
         if self._gapped:
             # Rounding in the map must not open a gap where the survey had none.
             mapped[by_spot(xy, keys[own]) + 1e-4 < values[:, 2 + len(own) :]] = UNLISTED_DBM
+        if (usual := self._spec.usual_gaps) and len(own) < len(keys):
+            share = near * np.interp(dbm, numbers(usual.dbm), numbers(usual.gaps))
+            dbm[by_spot(xy, keys) < share] = UNLISTED_DBM
         dbm[:, own] = mapped
 
     def _at(self, xy: _Floats, weights: _Floats) -> _Floats:

@@ -51,6 +51,20 @@ class SourceMap(Schema):
     gaps: _Shares | None = None
 
 
+class UsualGaps(Schema):
+    """For an access point with no map: its share of `gaps` at each of the levels `dbm`."""
+
+    dbm: Annotated[_Row, _within(-1000, 1000)]
+    gaps: _Shares
+
+    @model_validator(mode="after")
+    def _rows_agree(self) -> Self:
+        levels = numbers(self.dbm)
+        if not 0 < len(levels) == len(self.gaps.split()) or (np.diff(levels) < 0).any():
+            raise ValueError("dbm should rise, with one level for each number of gaps")
+        return self
+
+
 class FloorMap(Schema):
     """Values at points of one floor. They fade to nothing at `range_m` from the nearest point.
 
@@ -63,6 +77,7 @@ class FloorMap(Schema):
     range_m: Annotated[Number, Field(ge=0.5, le=1000)]
     fading_db: Annotated[Number, Field(ge=0, le=10)] = 0.0
     rough_db: Annotated[Number, Field(ge=0, le=30)] = 0.0
+    usual_gaps: UsualGaps | None = None
     x_m: _Metres
     y_m: _Metres
     explained: _Shares

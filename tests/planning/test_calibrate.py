@@ -144,6 +144,9 @@ def test_gaps_and_uneven_misses_are_reproduced_and_not_taken_for_weakness(plan):
     again = survey(fitted, 5)
     unheard = [np.isnan(again.rssi_dbm[side]).mean() for side in (again.x < 15, again.x > 21)]
     assert unheard == pytest.approx([0.1, 0.55], abs=0.04)
+    renewed = fitted.updated({f"access_points.{n}.id": f"new{n}" for n in range(8)})
+    unheard = [np.isnan(trace.rssi_dbm).mean() for trace in (survey(renewed, 5), again)]
+    assert unheard[0] == pytest.approx(unheard[1], abs=0.04)
 
 
 def test_points_are_pooled_past_the_limit_of_links(plan, measured, monkeypatch):

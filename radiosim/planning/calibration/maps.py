@@ -31,7 +31,7 @@ def residual_maps(fit: Fit, storeys: list[Storey]) -> list[dict[str, Any]]:
     storeys = [storey for storey in storeys if storey.floor in fit.sites.floor]
     aps = fit.plan.access_points
     most = min(_MOST_POINTS, _MOST_VALUES // (len(aps) * len(storeys)) + 1)
-    gaps_at = _gap_model(fit) if fit.gaps else None
+    gaps_at, usual = _gap_model(fit) if fit.gaps else (None, None)
     maps = []
     for storey in storeys:
         xy, range_m = _points(fit, storey, most)
@@ -57,6 +57,7 @@ def residual_maps(fit: Fit, storeys: list[Storey]) -> list[dict[str, Any]]:
                 "explained": _row(1 - left.clip(0, 1), 2),
                 "access_points": sources,
             }
+            | ({"usual_gaps": usual} if usual else {})
         )
     return maps
 
@@ -89,7 +90,7 @@ def rough_db(fit: Fit, fitted: Floorplan) -> float:
 
 def _without_gaps(mapped: FloorMap) -> FloorMap:
     sources = tuple(source.model_copy(update={"gaps": None}) for source in mapped.access_points)
-    return mapped.model_copy(update={"access_points": sources})
+    return mapped.model_copy(update={"access_points": sources, "usual_gaps": None})
 
 
 def _row(values: _Floats, decimals: int) -> str:
@@ -116,10 +117,11 @@ def _points(fit: Fit, storey: Storey, most: int) -> tuple[_Floats, float]:
         step_m *= max(np.sqrt(len(xy) / most), 1.05)
 
 
-def _gap_model(fit: Fit) -> Callable[[_Floats, _Floats], _Floats]:
+def _gap_model(fit: Fit) -> tuple[Callable[[_Floats, _Floats], _Floats], dict[str, Any]]:
     """The share of gaps at points (n, 3), given each access point's level there (n, aps).
 
     How often links of that level went unheard, corrected by what the sites around found.
+    Then `usual_gaps:`, for access points that the survey did not have.
     """
     levels, unheard = fit.levels, np.isnan(fit.levels.dbm)
     site, ap = np.indices(unheard.shape).reshape(2, -1)
@@ -138,11 +140,14 @@ def _gap_model(fit: Fit) -> Callable[[_Floats, _Floats], _Floats]:
     spread = links.likeliest(rest, links.earlier(), 0.0, _GAP_SPREAD)
     blur_db = float(np.sqrt(fit.spread.rough**2 + np.median(levels.variance) + 1))
 
-    def gaps_at(xyz: _Floats, dbm: _Floats) -> _Floats:
-        point, ap = np.indices(dbm.shape).reshape(2, -1)
-        local = links.predict(rest, spread, xyz[point], ap)[0].reshape(dbm.shape)
+    def gaps(dbm: _Floats, local: _Floats | float) -> _Floats:
         never = (np.interp(dbm, centres, shares) + local).clip(0, 1)
         too_weak = ndtr((silent_dbm - dbm) / blur_db).clip(max=0.9)
         return ((never - too_weak) / (1 - too_weak)).clip(0, 1)
 
-    return gaps_at
+    def gaps_at(xyz: _Floats, dbm: _Floats) -> _Floats:
+        point, ap = np.indices(dbm.shape).reshape(2, -1)
+        local = links.predict(rest, spread, xyz[point], ap)[0].reshape(dbm.shape)
+        return gaps(dbm, local)
+
+    return gaps_at, {"dbm": _row(centres.clip(-1000, 1000), 1), "gaps": _row(gaps(centres, 0), 2)}
