@@ -38,7 +38,9 @@ def placement_figure(placement: Placement) -> Figure:
             )
             draw_plan(ax, outcome.plan, floor)
             where = f", floor {floor}" if len(plan.floors) > 1 else ""
-            ax.set_title(f"{name}{where}: mean {outcome.mean_m:.2f} m", color=INK)
+            here_m = outcome.error_m[outcome.truth.floor == floor]
+            mean = f": mean {here_m.mean():.2f} m" if len(here_m) else ""
+            ax.set_title(f"{name}{where}{mean}", color=INK)
         _failure_bars(column[-1], outcome)
         column[-1].set_ylim(0, 1.1 * max(other.worst(1)[1] for other in outcomes.values()))
     label = f"expected error of {literal(placement.matcher)} (m)"

@@ -51,21 +51,33 @@ def test_a_target_is_met_by_the_count_found_and_not_by_one_fewer(plan):
     assert placed.after.mean_m <= 3.5 < fewer.after.mean_m
 
 
-def test_scoring_every_site_at_once_agrees_with_one_at_a_time(plan):
+def test_new_access_points_are_like_most_of_the_plans(plan):
+    odd = {"id": "odd", "at": [5, 5], "power_dbm": 23, "frequency_mhz": 5180, "height": 1}
+    mixed = plan.updated({"access_points": [odd, *HUDDLED["access_points"]]})
+    new = Sites(mixed, False, 2).plan_with([0, 1]).access_points
+    assert {(ap.power_dbm, ap.frequency_mhz, ap.height_m) for ap in new} == {(0, 2437, 2.5)}
+
+
+@pytest.mark.parametrize("noticed", [False, True])
+def test_scoring_every_site_at_once_agrees_with_one_at_a_time(plan, noticed):
     confusion, layout = Sites(plan, False, 4).confusion(), [3, 20, 41]
-    adding = confusion.errors_adding_each(layout, [(), (20,)])
-    losing = confusion.errors_losing_each(layout, ())
+    adding = confusion.errors_adding_each(layout, [((), noticed), ((20,), noticed)])
+    losing = confusion.errors_losing_each(layout, (), noticed)
     for site in (0, 17, 50):
-        slow = [confusion.error_m([*layout, site], down) for down in [(), (20,), (site,)]]
+        slow = [confusion.error_m([*layout, site], down, noticed) for down in [(), (20,), (site,)]]
         assert [*adding[site], losing[site]] == pytest.approx(slow, rel=1e-3)
 
 
 @pytest.mark.parametrize("survive", [1, 2])
 def test_surviving_lowers_the_worst_failure(plan, survive):
-    confusion = Sites(plan, False, 7).confusion()
-    layouts = [choose_sites(confusion, 0, 7, failing) for failing in (0, survive)]
-    plain, hardy = (confusion.error_m(s, worst_failures(confusion, s, survive)[0]) for s in layouts)
-    assert hardy < plain
+    confusion = Sites(plan, False, 5).confusion()
+    layouts = [choose_sites(confusion, 0, 5, failing) for failing in (0, survive)]
+    for noticed in (False, True):
+        plain, hardy = (
+            confusion.error_m(s, worst_failures(confusion, s, survive, noticed)[0], noticed)
+            for s in layouts
+        )
+        assert hardy < plain
 
 
 def test_every_storey_gets_access_points_in_a_plan_that_had_none():
@@ -74,6 +86,8 @@ def test_every_storey_gets_access_points_in_a_plan_that_had_none():
     bare = radiosim.Floorplan.from_dict(HUDDLED | shielded | {"access_points": []})
     placed = radiosim.place(bare, 6, matcher="wknn")
     assert placed.before is None
+    assert placed.after.floor_accuracy > 0.9
+    assert "on the right floor" in str(placed)
     assert np.unique([ap.floor for ap in placed.plan.access_points]).tolist() == [0, 1]
 
 

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from statistics import median, mode
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from radiosim.planning.calibration.receiver import fit_receiver, link_levels, st
 from radiosim.planning.calibration.report import Calibration
 from radiosim.planning.calibration.sites import FEWEST_SITES, on_plan, summarise
 from radiosim.planning.calibration.writing import changes, fitted_data, standard_errors, survey_like
+from radiosim.planning.usual import usual_access_point
 from radiosim.site import AccessPoint, Floorplan
 from radiosim.site.schema import MAX_ACCESS_POINTS
 from radiosim.traces import Trace
@@ -95,12 +95,5 @@ def _access_points(
     if len(others) > len(new):
         why = f"heard at under {FEWEST_SITES} points" if locate else "not in the plan"
         _log.info(f"Left out {len(others) - len(new):,} access point(s) of the survey: {why}.")
-    like = AccessPoint("", 0, 0, height_m=min(AccessPoint.height_m, 0.95 * plan.height_m))
-    if known:
-        like = replace(
-            like,
-            height_m=median(ap.height_m for ap in known),
-            frequency_mhz=mode(ap.frequency_mhz for ap in known),
-            kind=mode(ap.kind for ap in known),
-        )
+    like = usual_access_point(known, plan.height_m)
     return known, [replace(like, id=ap_id) for ap_id in new]

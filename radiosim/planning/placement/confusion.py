@@ -21,12 +21,14 @@ _KNEE = 2.0  # a mismatch costs its square up to about here and then its size, a
 
 _Floats = NDArray[np.float32]
 Failure = tuple[int, ...]
+Case = tuple[Failure, bool]  # what is down, and whether the matcher has noticed
 
 
 class Confusion:
     """`level_dbm` (places, sites) is each site's mean level at `xyz` (places, 3).
 
-    A site that is `down` has failed unnoticed: scans lack it, and the survey still has it.
+    A site that is `down` has failed: scans lack it, and the survey still has it. A matcher that
+    has `noticed` leaves it out, and one that has not is misled by its silence.
     """
 
     def __init__(
@@ -52,28 +54,31 @@ class Confusion:
             alike = _likeness(margin[rivals] - margin[probe], noise * widening)
             self._factors[row] = (alike / np.sqrt(widening)).T
 
-    def _weights(self, layout: Sequence[int], down: Failure) -> _Floats:
+    def _weights(self, layout: Sequence[int], down: Failure, noticed: bool) -> _Floats:
         if self._last[0] != list(layout):  # failures of one layout are asked for in a row
             self._last = list(layout), sum(np.log(self._factors[:, site]) for site in layout)
         logs = self._last[1] + np.zeros_like(self._prior)
         for site in sorted({*down} & {*layout}):
-            logs += np.log(self._silent[:, site][self._rivals] / self._factors[:, site])
+            instead = 1 if noticed else self._silent[:, site][self._rivals]
+            logs += np.log(instead / self._factors[:, site])
         # The floor keeps clear of subnormal numbers, which are slow.
         return self._prior * np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -35))
 
-    def error_m(self, layout: Sequence[int], down: Failure = ()) -> float:
-        weights = self._weights(layout, down)
+    def error_m(self, layout: Sequence[int], down: Failure = (), noticed: bool = False) -> float:
+        weights = self._weights(layout, down, noticed)
         return float(((weights * self._metres).sum(axis=1) / weights.sum(axis=1)).mean())
 
-    def errors_adding_each(self, layout: Sequence[int], failures: Sequence[Failure]) -> _Floats:
-        """The error with each site added to `layout`, under each failure, (sites, failures)."""
-        weights = np.stack([self._weights(layout, down) for down in failures], axis=2)
+    def errors_adding_each(self, layout: Sequence[int], cases: Sequence[Case]) -> _Floats:
+        """The error with each site added to `layout`, in each case, (sites, cases)."""
+        weights = np.stack([self._weights(layout, *case) for case in cases], axis=2)
         sums = self._factors @ np.concatenate([weights * self._metres[..., None], weights], axis=2)
-        return (sums[..., : len(failures)] / sums[..., len(failures) :]).mean(axis=0)
+        return (sums[..., : len(cases)] / sums[..., len(cases) :]).mean(axis=0)
 
-    def errors_losing_each(self, layout: Sequence[int], down: Failure) -> _Floats:
+    def errors_losing_each(self, layout: Sequence[int], down: Failure, noticed: bool) -> _Floats:
         """The error with each site added to `layout` and then lost as well, (sites,)."""
-        weights = self._weights(layout, down)
+        if noticed:
+            return np.full(self.sites, self.error_m(layout, down, noticed), np.float32)
+        weights = self._weights(layout, down, noticed)
         index = self._rivals.ravel(), np.arange(0, weights.size + 1, _RIVALS)
         metres, total = (
             sparse.csr_array((values.ravel(), *index), (len(weights), len(self._silent)))

@@ -36,6 +36,8 @@ class Placement:
             if outcome is not None:
                 count = len(outcome.plan.ap_ids)
                 line = f"  {name:<7}{count:>4} access points  {outcome.mean_m:.2f} m"
+                if len(outcome.plan.floors) > 1:
+                    line += f", {outcome.floor_accuracy:.0%} on the right floor"
                 for down in sorted({1, min(max(self.survive, 1), count)}):
                     lost, error_m = outcome.worst(down)
                     line += f"; at worst {error_m:.2f} m without {' and '.join(lost)}"

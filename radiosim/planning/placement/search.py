@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from radiosim.planning.placement.confusion import Confusion, Failure
+from radiosim.planning.placement.confusion import Case, Confusion, Failure
 
 _FAILURES_WATCHED = 16
+# An unnoticed failure does several times the harm, so at equal weight it alone would decide.
+_UNNOTICED_WEIGHT = 0.2
 _SWEEPS = 4
 _RESTARTS = 3
 _RESTART_SITES = 60  # larger layouts average out a poor start, and cost more to redo
@@ -16,7 +19,7 @@ def choose_sites(confusion: Confusion, kept: int, count: int, survive: int) -> l
     """`count` sites, among them the first `kept`, that do best with the worst `survive` lost."""
     greedy = list(range(kept))
     while len(greedy) < count:
-        errors = confusion.errors_adding_each(greedy, [()])[:, 0]
+        errors = confusion.errors_adding_each(greedy, [((), False)])[:, 0]
         errors[greedy] = np.inf
         greedy.append(int(errors.argmin()))
     random, free = np.random.default_rng(0), np.arange(kept, confusion.sites)
@@ -24,15 +27,15 @@ def choose_sites(confusion: Confusion, kept: int, count: int, survive: int) -> l
         [*range(kept), *random.choice(free, count - kept, replace=False).tolist()]
         for _ in range(min(_RESTARTS, _RESTART_SITES // count))
     ]
-    layouts = [_exchange(confusion, start, kept, 0) for start in starts]
-    if survive:
-        best = min(layouts, key=confusion.error_m)
-        layouts.append(_exchange(confusion, best, kept, survive))
+    best = min((_exchange(confusion, start, kept, 0) for start in starts), key=confusion.error_m)
+    if not survive:
+        return best
 
-    def worst_m(layout: list[int]) -> float:
-        return confusion.error_m(layout, worst_failures(confusion, layout, survive)[0])
+    def cost(layout: list[int]) -> float:
+        cases = _cases(confusion, layout, survive)
+        return float(_cost(np.array([[confusion.error_m(layout, *c) for c in cases]]), cases)[0])
 
-    return min(layouts, key=worst_m)
+    return min(best, _exchange(confusion, best, kept, survive), key=cost)
 
 
 def _exchange(confusion: Confusion, start: list[int], kept: int, survive: int) -> list[int]:
@@ -40,28 +43,45 @@ def _exchange(confusion: Confusion, start: list[int], kept: int, survive: int) -
     layout = list(start)
     for _ in range(_SWEEPS):
         before = list(layout)
-        failures = worst_failures(confusion, layout, survive)
+        cases = _cases(confusion, layout, survive)
         for slot in range(kept, len(layout)):
             old, others = layout[slot], layout[:slot] + layout[slot + 1 :]
-            errors = confusion.errors_adding_each(others, failures)
-            for column, down in enumerate(failures):
+            errors = confusion.errors_adding_each(others, cases)
+            for column, (down, noticed) in enumerate(cases):
                 if old in down:
-                    errors[:, column] = confusion.errors_losing_each(others, down)
-            # A high power stands for the worst case, yet rewards easing the runners-up.
-            cost = (errors.astype(np.float64) ** 16).mean(axis=1)
+                    errors[:, column] = confusion.errors_losing_each(others, down, noticed)
+            cost = _cost(errors, cases)
             cost[others] = np.inf
             layout[slot] = new = int(cost.argmin())
-            failures = [tuple(new if site == old else site for site in down) for down in failures]
+            cases = [(tuple(new if s == old else s for s in down), seen) for down, seen in cases]
         if layout == before:
             break
     return layout
 
 
-def worst_failures(confusion: Confusion, layout: Sequence[int], size: int) -> list[Failure]:
+def _cases(confusion: Confusion, layout: Sequence[int], survive: int) -> list[Case]:
+    kinds = (False, True) if survive else (False,)
+    return [(down, k) for k in kinds for down in worst_failures(confusion, layout, survive, k)]
+
+
+def _cost(errors_m: NDArray[np.floating], cases: Sequence[Case]) -> NDArray[np.float64]:
+    """From the errors (layouts, cases): the logs of the worst noticed and unnoticed, weighted."""
+    noticed = np.array([seen for _, seen in cases])
+    cost = np.zeros(len(errors_m))
+    for columns, weight in ((noticed, 1.0), (~noticed, _UNNOTICED_WEIGHT)):
+        if columns.any():
+            # A high power stands for the worst case, yet rewards easing the runners-up.
+            cost += weight * np.log((errors_m[:, columns].astype(np.float64) ** 32).mean(axis=1))
+    return cost
+
+
+def worst_failures(
+    confusion: Confusion, layout: Sequence[int], size: int, noticed: bool
+) -> list[Failure]:
     """The sets of `size` sites whose loss hurts most, worst first, grown one site at a time."""
     failures: list[Failure] = [()]
     for _ in range(size):
         grown = {tuple(sorted([*down, s])) for down in failures for s in layout if s not in down}
-        ranked = sorted(grown, key=lambda down: (-confusion.error_m(layout, down), down))
+        ranked = sorted(grown, key=lambda down: (-confusion.error_m(layout, down, noticed), down))
         failures = ranked[:_FAILURES_WATCHED]
     return failures

@@ -12,8 +12,9 @@ import shapely
 from radiosim.common.errors import InputError
 from radiosim.common.progress import progress
 from radiosim.planning.placement.confusion import Confusion
+from radiosim.planning.usual import same_band, usual_access_point
 from radiosim.radio import Channel
-from radiosim.site import AccessPoint, Floorplan
+from radiosim.site import Floorplan
 from radiosim.site.floorplan import Positions
 
 _PLACES = 2_000
@@ -34,14 +35,13 @@ def spread(plan: Floorplan, count: int) -> tuple[Positions, float]:
 class Sites:
     """The plan's own access points if they are kept, then free sites for up to `most` in all.
 
-    New access points are like the plan's first, and take the plan's frequencies in turn.
+    New access points are like most of the plan's, and take the plan's frequencies in turn.
     """
 
     def __init__(self, plan: Floorplan, keep: bool, most: int) -> None:
         self._plan = plan
         self.kept = len(plan.access_points) if keep else 0
-        usual = AccessPoint("", 0, 0, height_m=min(AccessPoint.height_m, 0.95 * plan.height_m))
-        like = (*plan.access_points, usual)[0]
+        self._like = like = usual_access_point(plan.access_points, plan.height_m)
         (xy, floor), _ = spread(plan, max(_SITES, _SITES_PER_ACCESS_POINT * most))
         xy = xy.round(2)
         clear = np.ones(len(xy), bool)
@@ -49,7 +49,7 @@ class Sites:
             near = storey.wall_tree.query(shapely.points(xy[rows]), "dwithin", _CLEARANCE_M)[0]
             clear[rows[near]] = False
         self._sites = list(plan.access_points[: self.kept]) + [
-            replace(like, id="", x=x, y=y, floor=number)
+            replace(like, x=x, y=y, floor=number)
             for (x, y), number in zip(xy[clear].tolist(), floor[clear].tolist(), strict=True)
         ]
         if len(self._sites) < most:
@@ -73,8 +73,8 @@ class Sites:
         ids = (name for number in counting(1) if (name := f"ap{number}") not in taken)
         new = [self._sites[site] for site in sorted(layout) if site >= self.kept]
         # Sites were traced at one frequency, so only channels of the same band are shared out.
-        channels = [ap.frequency_mhz for ap in (*self._plan.access_points, *new)]
-        band = [mhz for mhz in dict.fromkeys(channels) if abs(mhz - channels[0]) < 200]
+        channels = [ap.frequency_mhz for ap in (*self._plan.access_points, self._like)]
+        band = [mhz for mhz in dict.fromkeys(channels) if same_band(mhz, channels[-1])]
         for ap, name, frequency_mhz in zip(new, ids, cycle(band), strict=False):
             entry = {"id": name, "at": [ap.x, ap.y], "height": ap.height_m}
             entry |= {"power_dbm": ap.power_dbm, "frequency_mhz": frequency_mhz}

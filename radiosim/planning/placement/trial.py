@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiosim.engine import Simulation, survey
-from radiosim.harness.metrics import mark
+from radiosim.harness.metrics import Marks, mark
 from radiosim.matching import fit
 from radiosim.site import Floorplan
 from radiosim.traces import Trace
@@ -23,6 +23,7 @@ class Outcome:
     truth: Trace
     error_m: NDArray[np.float64]
     failures: dict[tuple[str, ...], float]
+    floor_accuracy: float
 
     @property
     def mean_m(self) -> float:
@@ -42,16 +43,17 @@ def try_layout(plan: Floorplan, matcher: str, seed: int, down: int) -> Outcome:
     simulation.run(until=1)
     truth = simulation.trace().replace(sequence=None)
 
-    def errors_m(scans: Trace) -> NDArray[np.float64]:
-        return mark(scans, model.locate(scans), model.centroid).error_m.astype(np.float64)
+    def marks(scans: Trace) -> Marks:
+        return mark(scans, model.locate(scans), model.centroid)
 
-    healthy_m = errors_m(truth)
+    healthy = marks(truth)
+    healthy_m = healthy.error_m.astype(np.float64)
 
     def mean_without(ap_ids: Sequence[str]) -> float:
         lost = np.isin(truth.ap_ids, ap_ids)
         rows = np.flatnonzero(truth.aligned(ap_ids).heard_any())  # other scans do not change
         changed = truth.replace(rssi_dbm=np.where(lost, np.nan, truth.rssi_dbm)).take(rows)
-        changed_m = errors_m(changed).sum() if len(rows) else 0.0
+        changed_m = marks(changed).error_m.sum(dtype=np.float64) if len(rows) else 0.0
         return float((changed_m + np.delete(healthy_m, rows).sum()) / len(truth))
 
     failures: dict[tuple[str, ...], float] = {}
@@ -60,4 +62,4 @@ def try_layout(plan: Floorplan, matcher: str, seed: int, down: int) -> Outcome:
         grown = [(*worst, ap_id) for ap_id in plan.ap_ids if ap_id not in worst]
         failures |= {ap_ids: mean_without(ap_ids) for ap_ids in grown}
         worst = max(grown, key=failures.__getitem__, default=worst)
-    return Outcome(plan, truth, healthy_m, failures)
+    return Outcome(plan, truth, healthy_m, failures, float(healthy.floor_correct.mean()))
