@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import signal
 import sys
 from importlib import import_module
 
@@ -35,6 +36,14 @@ def main() -> None:
     log = logging.getLogger("radiosim")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    interrupts: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
     try:
         app(prog_name="radiosim")
     except (InputError, OSError) as error:
@@ -43,3 +52,7 @@ def main() -> None:
     except MemoryError as error:
         print(f"error: too large for this machine's memory. {error}".strip(), file=sys.stderr)
         sys.exit(2)
+    except Exception:
+        if not interrupts:
+            raise
+        sys.exit(128 + signal.SIGINT)  # C extensions turn Ctrl-C into errors of their own

@@ -55,6 +55,15 @@ def check_pictures(*paths: PathLike | None) -> None:
             raise InputError(f"{path}: not the name of a picture; {choices(suffix, PICTURES)}")
 
 
+def check_outputs(output: PathLike | None, picture: PathLike | None, *inputs: object) -> None:
+    """Refuse an `output` and its `picture` that would replace an input, or each other."""
+    check_pictures(picture)
+    keep_inputs(output, *inputs)
+    keep_inputs(picture, *inputs)
+    if output and picture and os.path.realpath(output) == os.path.realpath(picture):
+        raise InputError(f"{picture}: is also the output; choose another name for the picture")
+
+
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
@@ -84,5 +93,9 @@ def _replacing(path: PathLike) -> Iterator[Path]:
         if target.exists():
             scratch.chmod(target.stat().st_mode)
         scratch.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(scratch)):  # a full disk names no file
+            error.filename = os.fspath(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)

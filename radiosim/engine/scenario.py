@@ -63,7 +63,7 @@ class Scenario:
                 for i, each in enumerate(self.walkers)
             ),
             *((("faults", i), simulation.inject, each) for i, each in enumerate(self.faults)),
-            (("duration_s",), simulation.check, end_s),
+            (() if self.duration_s is None else ("duration_s",), simulation.check, end_s),
         ]
         problems: list[Problem] = []
         for path, step, argument in steps:

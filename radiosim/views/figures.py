@@ -1,5 +1,6 @@
 """What every figure shares."""
 
+import io
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -17,5 +18,7 @@ def literal(text: str) -> str:
 def save_figure(figure: Figure, path: PathLike) -> None:
     """Write a picture in the format that its suffix names."""
     check_pictures(path)
+    picture = io.BytesIO()  # matplotlib's PDF writer turns a full disk into a zlib error
+    figure.savefig(picture, format=Path(path).suffix.lower()[1:], dpi=130)
     with whole_file(path) as scratch:
-        figure.savefig(scratch, format=Path(path).suffix.lower()[1:], dpi=130)
+        scratch.write_bytes(picture.getbuffer())

@@ -39,6 +39,7 @@ def test_spellings_of_one_spec_give_one_text(typed):
         ("wkn", "did you mean 'wknn'"),
         ("wknn(metrik=euclidean)", "did you mean 'metric'"),
         ("wknn(k=0)", "k should be greater than or equal to 1 .found 0"),
+        ("wknn(k=1001)", "k should be less than or equal to 1000"),
         ("wknn(k=2.5)", "k should be a valid integer"),
         ("wknn(k=true)", "k should be a number"),
         ("wknn(metric=cosine)", "'cityblock' or 'euclidean'"),

@@ -168,6 +168,8 @@ def test_a_file_with_no_header_has_numbered_aps_and_a_label(tmp_path):
         ("x,y,lab,hall\n1,2,55,70\n", "no column holds RSSI in dBm"),
         ("x,ap1\n1,-50\n", "'x' is x, but no column is y"),
         ("floor,ap1\n1.5,-50\n", "is not a floor number"),
+        ("floor,ap1\n1001,-50\n", "is not a floor number"),
+        ("x,y,ap1\n1000000001,2,-50\n", "too large for a coordinate"),
     ],
 )
 def test_a_doubtful_file_gets_a_message_that_names_the_cause(tmp_path, content, message):
