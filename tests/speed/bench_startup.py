@@ -1,0 +1,21 @@
+"""What every command pays before it starts, and the commands that do little else."""
+
+import tempfile
+from pathlib import Path
+
+from tests.speed.measure import Row, process
+
+
+def run():
+    numpy_s, _ = process("-c", "import numpy", repeats=10)
+    seconds, peak = process("-m", "radiosim", "--help", repeats=10)
+    yield Row("`--help`", seconds, "`import numpy`", numpy_s, peak)
+    with tempfile.TemporaryDirectory() as folder:
+        for arguments in ("new plan", "schema experiment", "matchers"):
+            seconds, peak = process("-m", "radiosim", *arguments.split(), cwd=folder)
+            yield Row(f"`{arguments}`", seconds, peak_mb=peak)
+        cache = {"NUMBA_CACHE_DIR": str(Path(folder, "kernels"))}
+        for state in ("first run", "kernels cached"):
+            command = ("-m", "radiosim", "bench", "quick", "-o", state)
+            seconds, peak = process(*command, cwd=folder, **cache)
+            yield Row(f"`bench quick`, {state}", seconds, peak_mb=peak)
