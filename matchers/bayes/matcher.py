@@ -11,12 +11,13 @@ from radiosim import Estimates, Memory, Scans, Trace, TrackingMatcher
 from radiosim.common.kernels import over_rows
 from radiosim.matching import in_time_order
 
+from ..common.readings import require_dbm
 from .arrays import Floats
 from .charting import chart
 from .health import Doubt, Health
 from .history import History
 from .locator import Locator
-from .summary import ANSWER, LABEL, MISFIT, RADIUS, STOREY, X, Y
+from .summary import ANSWER, LABEL, MISFIT, RADIUS, SHARE, STOREY, X, Y
 from .tuning import tune
 from .verdicts import Row, pooled
 from .walk import Walk
@@ -49,6 +50,7 @@ class Bayes(TrackingMatcher):
         return self.pool
 
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
+        require_dbm(survey, "bayes")
         self.ap_ids = survey.ap_ids
         self.atlas, workings = chart(survey.take(survey.heard_any()), floorplan)
         self.tuning = tune(self.atlas, workings)
@@ -93,7 +95,13 @@ class Bayes(TrackingMatcher):
             _locate(
                 locator, None if alone else memory["walk"], memory["health"], scans, row, answer
             )
+        memory["answers"] = answers[-1:].tolist()
         return self._estimates(answers)
+
+    def guesses(self, memory: Memory) -> dict[str, float]:
+        """The label of a walk's last answer, with the share of the posterior that lies in it."""
+        labels, answers = self.atlas.labels, memory.get("answers", ())
+        return {} if labels is None else {labels[int(a[LABEL])]: a[SHARE] for a in answers}
 
     def belief(self, memories: Sequence[Memory]) -> list[Row]:
         """What the walks with these memories believe now: `ap`, `state` and `probability`."""

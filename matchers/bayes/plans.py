@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import radiosim
-from radiosim import InputError
 
+from ..common.plans import floor_offset
 from .arrays import Flags, Floats, Ints
 from .places import Places
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from radiosim.site import Floorplan
 
 _STAIRS_REACH_M = 3.0
-_MARGIN_M = 5.0
 
 
 class Plan:
@@ -25,20 +24,7 @@ class Plan:
         from radiosim.traces.ids import ap_columns
 
         self._plan = floorplan
-        surveyed = np.unique(places.at[:, 2].round(6))
-        lone = len(surveyed) == len(floorplan.floors) == 1
-        self._raised = surveyed[0] - floorplan.floors[0] if lone else 0.0
-        if not set((surveyed - self._raised).tolist()) <= set(floorplan.floors):
-            raise InputError(
-                f"the survey has floors or buildings that {floorplan.name} lacks: its floors are "
-                f"{', '.join(map(str, floorplan.floors))}"
-            )
-        low, high = np.reshape(floorplan.bounds, (2, 2)) + np.array([[-_MARGIN_M], [_MARGIN_M]])
-        if ((places.at[:, :2] > low) & (places.at[:, :2] < high)).all(axis=1).mean() < 0.5:
-            raise InputError(
-                f"most of the survey lies outside {floorplan.name}; "
-                "they need the same origin, in metres"
-            )
+        self._raised = floor_offset(floorplan, places.at[:, :2], places.at[:, 2].round(6))
         columns = ap_columns(ap_ids, floorplan.ap_ids)
         self.aps = np.flatnonzero(columns >= 0)
         self._access_points = [floorplan.access_points[column] for column in columns[self.aps]]

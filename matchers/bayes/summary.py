@@ -7,8 +7,8 @@ import numpy as np
 
 from .arrays import Floats, Ints, f32, fast_kernel
 
-ANSWER = 6
-X, Y, RADIUS, STOREY, LABEL, MISFIT = range(ANSWER)  # the columns of an answer
+ANSWER = 7
+X, Y, RADIUS, STOREY, LABEL, SHARE, MISFIT = range(ANSWER)  # the columns of an answer
 CONFIDENCE = 0.9
 _RINGS = 64
 
@@ -73,3 +73,4 @@ def summarise(cells: Cells, belief: Floats, answer: Floats) -> None:
         (ring + left / max(rings[ring], left)) * ring_m, cells.spacing_m / 2
     )
     answer[X], answer[Y], answer[STOREY], answer[LABEL] = x, y, storey, label
+    answer[SHARE] = by_label[label] / by_storey.sum()

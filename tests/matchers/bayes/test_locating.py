@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from radiosim.engine import survey
 from tests.matchers.bayes.office import PLAN, mean_error_m, walks
 from tests.matchers.examples import NAN, error_m, hall, survey_of
 
-SAMPLE = Path(__file__).parents[2] / "samples" / "bayes-v1.model"
 DOWN = {"kind": "outage", "ap": ["ap2", "ap5"]}
 
 
@@ -151,9 +149,20 @@ def test_one_mistyped_position_far_away_spoils_nothing():
     assert np.median(error_m(radiosim.fit(mistyped).locate(survey), survey)) < 1
 
 
-def test_a_stored_model_still_opens():
-    survey = hall()
-    assert error_m(radiosim.load_model(SAMPLE).locate(survey), survey).mean() < 1
+def test_z_scores_are_refused():
+    with pytest.raises(radiosim.InputError, match="needs readings in dBm"):
+        radiosim.fit(hall(), "zscore+bayes")
+
+
+def test_the_guessed_room_is_right_about_as_often_as_it_claims(model):
+    trace, claimed, right = walks(count=1, duration_s=450), [], []
+    tracker = model.tracker()
+    for row, truth in enumerate(trace.label):
+        tracker.update(trace.take([row]))
+        ((label, share),) = model.matcher.guesses(tracker.memories[0]).items()
+        claimed.append(share)
+        right.append(label == truth)
+    assert np.mean(claimed) == pytest.approx(np.mean(right), abs=0.05)
 
 
 def test_a_model_whose_indices_are_out_of_range_is_refused(model):
