@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import radiosim
 from radiosim.server import tracks
 from tests.server.load import scan_at
 
@@ -108,3 +109,13 @@ def test_health_shows_what_bayes_believes(serve, bayes, scenario):
 def test_without_a_plan_the_site_is_the_surveyed_points(client, plan):
     (floor,) = client.get("/v1/site").json["floors"]
     assert floor["points"] == plan.survey_points()[0].tolist()
+
+
+def test_bayes_is_surer_of_a_room_at_its_far_end_than_in_its_doorway(serve, bayes, plan):
+    client, channel = serve(bayes).app.test_client(), radiosim.Channel(plan)
+
+    def probability(x):
+        rssi = dict(zip(plan.ap_ids, channel.mean_dbm([x, 3])[0].tolist(), strict=True))
+        return client.post("/v1/locate", json={"device": str(x), "rssi": rssi}).json["probability"]
+
+    assert 0.5 <= min(map(probability, (7.5, 7.9, 8.1, 8.5))) < probability(1.5) <= 1
