@@ -126,4 +126,4 @@ Region = Annotated[
     BeforeValidator(_as_region, json_schema_input_type=RegionSpec | _Short | list[list[float]]),
 ]
 Spot = Annotated[SpotSpec, BeforeValidator(_as_spot, json_schema_input_type=SpotSpec | _Short)]
-Spots = Annotated[tuple[Spot, ...], Field(min_length=1, max_length=100_000)]
+Spots = Annotated[tuple[Spot, ...], Field(min_length=1, max_length=100_000, fail_fast=True)]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole, at_most
 from radiosim.harness.splits import MAX_FOLDS, TEST_SHARE, By
 from radiosim.matching import DEFAULT_MATCHER
 from radiosim.traces import ReadOptions
@@ -115,7 +115,7 @@ class MatcherSpec(Schema):
     sweep: Sweep = Field(default={}, description="Values for the matcher's parameters")
 
 
-Conditions = Annotated[tuple[ConditionSpec, ...], _Some]
+Conditions = Annotated[tuple[ConditionSpec, ...], _Some, at_most(MAX_ENTRIES)]
 Matchers = Annotated[
     tuple[MatcherSpec, ...],
     _Some,
@@ -152,6 +152,6 @@ class ExperimentSpec(Schema):
         BeforeValidator(_counted, int | list[int]),
         AfterValidator(_distinct),
     ] = (1,)
-    data: Annotated[tuple[DataSpec, ...], _Some]
+    data: Annotated[tuple[DataSpec, ...], _Some, at_most(MAX_ENTRIES)]
     conditions: Conditions = Field(default_factory=lambda: (ConditionSpec(name="healthy"),))
     matchers: Matchers = Field(default_factory=lambda: (MatcherSpec(matcher=(DEFAULT_MATCHER,)),))

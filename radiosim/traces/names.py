@@ -116,4 +116,5 @@ def is_selector(name: str) -> bool:
 def column_name(ap_id: str) -> str:
     """The inverse of `ap_id_of`: the id itself, unless a reader would misread that."""
     misread = names_other(ap_id) or is_selector(ap_id) or ap_id_of(ap_id) != ap_id
+    misread = misread or ap_id.lstrip()[:1] == "-"  # -1 would make the header look like a scan
     return AP_PREFIX + ap_id if misread else ap_id

@@ -84,6 +84,7 @@ def test_every_mistake_is_reported_with_its_line(tmp_path, text, messages):
         ({"duration_s": 1e9}, "less than or equal to 100000000"),
         ({"walkers": [{"count": 6000, "walk": "standing"}] * 2}, "at most 10,000 walkers"),
         ({"walkers": [{"scan_interval_s": 0.001}]}, "the limit is 1,000,000,000"),
+        ({"faults": ["junk"] * 10_001}, "faults: has 10,001 entries, over the limit"),
         ({"walkers": [{"count": 50}]}, "over 8 GB of memory"),
         ({"walkers": [{"count": 2000, "scan_interval_s": 1e6}]}, "walkers times duration"),
         (

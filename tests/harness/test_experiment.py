@@ -179,7 +179,7 @@ def test_all_problems_are_listed_with_their_lines(tmp_path):
         ({"data": [{}]}, "needs a `floorplan`"),
         ({"data": [{"train": survey(), "vary_building": True}]}, "measured"),
         (room(seeds=[MAX_SEED + 1]), "999999"),
-        (room(conditions=[{"name": n} for n in range(MAX_ENTRIES + 1)]), "at most 1000"),
+        (room(conditions=[{"name": n} for n in range(MAX_ENTRIES + 1)]), "limit of 1,000"),
         (room(seeds=MAX_SEEDS + 1), "from 1 to 1,000"),
         (
             room(sweep={"plan.radio.seed": [*range(MAX_ENTRIES)], "plan.height": [3, 4]}),

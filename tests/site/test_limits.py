@@ -3,7 +3,7 @@ import pytest
 
 from radiosim import Channel, Floorplan, InputError, simulate
 from radiosim.site import tangles
-from radiosim.site.schema import MAX_AREAS
+from radiosim.site.schema import MAX_AREAS, MAX_WALLS
 
 APS = [{"id": f"ap{n}", "at": [1.5 + n % 50, 1.5 + n // 50]} for n in range(2000)]
 
@@ -84,3 +84,9 @@ def test_scans_times_access_points_are_limited(tmp_path):
     with pytest.raises(InputError, match="limit is 20,000,000,000 readings"):
         simulate(dense, tmp_path / "survey.parquet")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_edges_of_rooms_count_as_walls():
+    turn = np.linspace(0, 2 * np.pi, MAX_WALLS + 1, endpoint=False)
+    with pytest.raises(InputError, match="50,000 walls, counting the edges of rooms"):
+        plan(rooms=[{"polygon": (50 * np.column_stack([np.cos(turn), np.sin(turn)])).tolist()}])

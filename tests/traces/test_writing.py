@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from radiosim import InputError
@@ -56,6 +56,7 @@ def traces(draw):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @given(trace=traces())
+@example(trace=Trace(ap_ids=["-1"], rssi_dbm=np.array([[-50.0]])))
 def test_what_is_written_reads_back_exactly(tmp_path_factory, suffix, trace):
     path = tmp_path_factory.getbasetemp() / f"trace{suffix}"
     trace.write(path)

@@ -5,12 +5,12 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PlainSerializer, SkipValidation, ValidationError
+from pydantic import BeforeValidator, PlainSerializer, SkipValidation, ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from radiosim.common.documents import Document
 from radiosim.common.errors import choices
-from radiosim.common.schema import Schema
+from radiosim.common.schema import Schema, at_most
 from radiosim.engine.faults.base import KINDS, Fault
 
 MAX_FAULTS = 10_000
@@ -48,7 +48,7 @@ def listed(faults: Any) -> Any:
     return [faults] if isinstance(faults, Fault | Mapping) else faults
 
 
-Faults = Annotated[tuple[_AnyFault, ...], Field(max_length=MAX_FAULTS), BeforeValidator(listed)]
+Faults = Annotated[tuple[_AnyFault, ...], at_most(MAX_FAULTS), BeforeValidator(listed)]
 
 
 class _One(Schema):
