@@ -3,7 +3,7 @@
 from typing import Any
 
 from radiosim import planning
-from radiosim.common.files import PathLike, keep_inputs
+from radiosim.common.files import PathLike, check_outputs
 from radiosim.site import Floorplan, load_floorplan
 from radiosim.traces import TraceSource, read_trace
 
@@ -22,8 +22,7 @@ def calibrate(
     `output` takes the YAML and `plot` a picture of the fit. With `locate`, access points that the
     plan lacks are found and added. Other keywords are those of `read_trace`.
     """
-    for target in (output, plot):
-        keep_inputs(target, plan, survey)
+    check_outputs(output, plot, plan, survey)
     fitted = planning.calibrate(load_floorplan(plan), read_trace(survey, **read), locate=locate)
     if output is not None:
         fitted.write(output)

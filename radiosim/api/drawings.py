@@ -3,7 +3,7 @@
 from typing import Any
 
 from radiosim import planning
-from radiosim.common.files import PathLike, keep_inputs
+from radiosim.common.files import PathLike, check_outputs
 
 
 def import_drawing(
@@ -16,8 +16,7 @@ def import_drawing(
     `layers`, `units`, `height_m` and `thickest_m`.
     """
     sources = drawing if isinstance(drawing, list | tuple) else [drawing]
-    for target in (output, plot):
-        keep_inputs(target, *sources, options.get("access_points"))
+    check_outputs(output, plot, *sources, options.get("access_points"))
     imported = planning.import_drawing(drawing, **options)
     if output is not None:
         imported.write(output)

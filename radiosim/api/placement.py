@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from radiosim.common.files import PathLike, keep_inputs
+from radiosim.common.files import PathLike, check_outputs, together
 from radiosim.planning.placement.placing import Placement, choose_layout
 from radiosim.site import Floorplan, load_floorplan
 
@@ -24,7 +24,7 @@ def place(
     `target_error_m` finds the fewest that meet it, up to `count`. `output` takes the new plan, and
     the maps go beside it as a PNG. `matcher` and `seed` set the simulation that judges the result.
     """
-    keep_inputs(output, plan)
+    check_outputs(output, output and maps_beside(output), plan)
     placement = choose_layout(
         load_floorplan(plan),
         count,
@@ -38,10 +38,11 @@ def place(
         from radiosim.views.figures import save_figure
         from radiosim.views.placement import placement_figure
 
-        placement.plan.write(output, str(placement))
-        save_figure(placement_figure(placement), maps_beside(output))
+        with together():
+            placement.plan.write(output, str(placement))
+            save_figure(placement_figure(placement), maps_beside(output))
     return placement
 
 
 def maps_beside(output: PathLike) -> Path:
-    return Path(output).with_suffix(".placement.png")
+    return Path(output).parent / f"{Path(output).stem}.placement.png"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from radiosim.common.errors import InputError
-from radiosim.common.files import PICTURES, PathLike, keep_inputs
+from radiosim.common.files import PICTURES, PathLike, check_outputs, keep_inputs
 from radiosim.site import Floorplan, load_floorplan
 from radiosim.site.floorplan import as_points
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 def show(plan: PathLike | Floorplan, output: PathLike | None = None) -> str:
     """Validate a plan and return a summary of it. Draw it to `output`, if given."""
+    check_outputs(None, output, plan)
     floorplan = load_floorplan(plan)
     summary = "\n".join(_summary(floorplan))
     if output is not None:

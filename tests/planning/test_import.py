@@ -137,6 +137,13 @@ def test_a_wide_gap_closes_only_where_a_door_is_drawn_in_it():
     assert [door.at for door in imported.plan.spec.doors] == [(6.2, 0)]
 
 
+@pytest.mark.parametrize(("plot", "message"), [("p.txt", "picture"), ("p.svg", "also the output")])
+def test_a_bad_name_for_the_picture_is_refused_before_any_writing(tmp_path, plot, message):
+    with pytest.raises(InputError, match=message):
+        import_drawing(table(TWO_ROOMS), tmp_path / "p.svg", plot=tmp_path / plot)
+    assert not list(tmp_path.iterdir())
+
+
 def test_access_points_of_several_floors_must_say_which():
     floors = [table(ring(0, 0, 8, 5))] * 2
     with pytest.raises(InputError, match="need a `floor` column"):
