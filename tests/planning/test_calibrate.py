@@ -166,6 +166,14 @@ def test_walks_calibrate_too_and_are_pooled_past_the_limit(plan, truth, monkeypa
     assert found.plan.survey == plan.survey
 
 
+def test_an_access_point_stated_in_the_wrong_place_is_named(plan, measured, caplog):
+    first, (x0, y0, x1, y1) = plan.access_points[0], plan.bounds
+    opposite = [x0 + x1 - first.x + 0.1, y0 + y1 - first.y + 0.1]
+    sparse = measured.take(measured.places()[1] % 3 == 0)
+    calibrate(plan.updated({"access_points.0.at": opposite}), sparse)
+    assert f"makes them weaker: {first.id}." in caplog.text
+
+
 def test_an_access_point_never_heard_follows_the_others(plan, measured):
     fitted = calibrate(plan, measured.aligned(plan.ap_ids[1:]).take(measured.y < 5)).plan
     assert fitted.access_points[0].power_dbm == pytest.approx(np.mean(POWERS), abs=4)

@@ -9,6 +9,7 @@ from radiosim.common.documents import Document
 from radiosim.common.errors import InputError
 from radiosim.common.progress import progress
 from radiosim.planning.calibration.fitter import Fitter
+from radiosim.planning.calibration.fitting import Fit
 from radiosim.planning.calibration.maps import residual_maps, rough_db
 from radiosim.planning.calibration.physics import with_own_materials
 from radiosim.planning.calibration.receiver import fit_receiver, link_levels, stated_noise
@@ -22,6 +23,8 @@ from radiosim.traces import Trace
 from radiosim.traces.ids import ap_columns, some
 
 MAX_LOCATED = 600  # access points that the plan lacks; each is traced from some 40 places
+_FEWEST_TO_JUDGE = 20  # sites
+_TELLING_DB = 4.0  # levels that vary less than this over the survey say little about a position
 _log = logging.getLogger("radiosim")
 
 
@@ -55,9 +58,29 @@ def calibrate(plan: Floorplan, survey: Trace, *, locate: bool = True) -> Calibra
     stated = {ap.id: ap for ap in known}
     if turned := [ap.id for ap in fit.plan.access_points if stated.get(ap.id, ap) != ap]:
         _log.info(f"Turned to the other side of the wall: {some(turned)}.")
+    if contrary := _contrary(fit):
+        _log.warning(
+            f"Louder where the plan makes them weaker: {some(contrary)}. Check their positions "
+            "and ids, and that the survey's axes are the plan's."
+        )
     found = tuple(ap.id for ap in new)
     table = changes(base, fitted, fit)
     return Calibration(fitted, sites, survey.ap_ids, held_out, found, table, standard_errors(fit))
+
+
+def _contrary(fit: Fit) -> list[str]:
+    """The access points whose levels go against the plan's, which the map would hide."""
+    traced_dbm = fit.physical_dbm(fit.sites.xy, fit.sites.floor)
+    ids = []
+    for ap, traced, measured in zip(
+        fit.plan.access_points, traced_dbm.T, fit.levels.dbm.T, strict=True
+    ):
+        heard = np.isfinite(measured)
+        if heard.sum() >= _FEWEST_TO_JUDGE:
+            (variance, shared), _ = np.cov(traced[heard], measured[heard])
+            if variance > _TELLING_DB**2 and shared < -0.1 * variance:
+                ids.append(ap.id)
+    return ids
 
 
 def _access_points(
