@@ -36,10 +36,6 @@ class Spots:
         order = np.lexsort((label, floor, island))
         self.xy, self.part, self.floor = xy[order], part[order], floor[order]
         self._island = island[order]
-        # The inside of a column is an island too, but not one that anybody asks about.
-        if (islands := np.sum(np.bincount(space.island, shapely.area(space.parts)) > 1)) > 1:
-            note = "%s: no doors or stairs join its %d walkable spaces, so nobody leaves theirs"
-            logging.getLogger("radiosim").info(note, plan.name, islands)
         changes = np.diff(np.column_stack([island, floor, label])[order], axis=0).any(axis=1)
         self._room_starts = np.flatnonzero(np.concatenate([[True], changes, [True]]))
 
@@ -48,6 +44,16 @@ class Spots:
         ends = np.searchsorted(self._island, [island, island + 1])
         starts = self._room_starts
         return starts[(starts >= ends[0]) & (starts <= ends[1])] if by_room else ends
+
+
+@lru_cache(maxsize=4)
+def note_islands(plan: Floorplan) -> None:
+    """Say, once for a plan, if its walkers cannot go everywhere."""
+    space = spots_of(plan).space
+    # The inside of a column is an island too, but not one that anybody asks about.
+    if (islands := np.sum(np.bincount(space.island, shapely.area(space.parts)) > 1)) > 1:
+        note = "%s: no doors or stairs join its %d walkable spaces, so nobody leaves theirs"
+        logging.getLogger("radiosim").info(note, plan.name, islands)
 
 
 @lru_cache(maxsize=4)

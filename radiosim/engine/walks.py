@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiosim.common.errors import InputError
-from radiosim.engine.spots import Spots, spots_of
+from radiosim.engine.spots import Spots, note_islands, spots_of
 from radiosim.engine.track import Stretch, standing, visiting
 from radiosim.engine.walkers import Walkers
 from radiosim.site import Floorplan, Route, neighbours, route
@@ -33,6 +33,8 @@ def plan_walk(plan: Floorplan, walkers: Walkers) -> Walk:
         return _cells(plan, walkers, start)
     if start is not None and walkers.way == "standing":
         return lambda rng: iter([standing(start[:2], start[2])])
+    if walkers.way != "standing":
+        note_islands(plan)
     lead_in = None if start is None else route(plan, [start[:2]] * 2, int(start[2]))
     return partial(_roam, spots_of(plan), walkers, lead_in)
 
