@@ -27,14 +27,14 @@ class _Arranger(Artist):
         super().__init__()
         self.set_in_layout(False)
         self._xy, self._to_pixels = np.asarray(xy, np.float64), ax.transData
-        centred = {"textcoords": "offset points", "ha": "center", "va": "center"}
+        style = {"textcoords": "offset points", "ha": "center", "va": "center"} | style
         self._texts = [
-            ax.annotate(name, at, (0, 0), in_layout=False, **centred | style)
+            ax.annotate(name, at, (0, 0), in_layout=False, **style)
             for name, at in zip(names, self._xy.tolist(), strict=False)
         ]
 
     def draw(self, renderer: RendererBase) -> None:
-        point = renderer.points_to_pixels(1.0)
+        point = np.asarray(renderer.points_to_pixels(1.0), np.float64)
         marks = self._to_pixels.transform(self._xy) / point
         taken, halves = marks, np.full(marks.shape, 0.9 * _MARK_POINTS)
         for text, mark in zip(self._texts, marks, strict=False):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import radiosim
-from radiosim.planning.placement import sites
+from radiosim.planning.placement import sites, trial
 from radiosim.planning.placement.placing import MAX_PLACED, MAX_SURVIVE
 from radiosim.planning.placement.search import choose_sites, worst_failures
 from radiosim.planning.placement.sites import Sites
@@ -49,6 +49,15 @@ def test_a_target_is_met_by_the_count_found_and_not_by_one_fewer(plan):
     placed = radiosim.place(plan, 10, target_error_m=3.5, matcher="wknn")
     fewer = radiosim.place(plan, len(placed.plan.ap_ids) - 1, matcher="wknn")
     assert placed.after.mean_m <= 3.5 < fewer.after.mean_m
+
+
+def test_screening_failures_on_few_scans_finds_the_worst_and_its_full_cost(plan, monkeypatch):
+    spread = plan.updated({f"access_points.{n}.at": [2 + 8.5 * n, 3 + 2 * n] for n in range(4)})
+    full = trial.try_layout(spread, "wknn", 0, 2)
+    monkeypatch.setattr(trial, "_SCANS_A_ROUND", 2_000)
+    screened = trial.try_layout(spread, "wknn", 0, 2)
+    assert screened.failures != full.failures
+    assert [screened.worst(down) for down in (1, 2)] == [full.worst(down) for down in (1, 2)]
 
 
 def test_new_access_points_are_like_most_of_the_plans(plan):

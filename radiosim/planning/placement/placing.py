@@ -73,38 +73,37 @@ def choose_layout(
     sites = Sites(plan, keep, most)
     confusion = sites.confusion()
 
+    @cache
     def layout_of(size: int) -> Floorplan:
         return sites.plan_with(choose_sites(confusion, sites.kept, size, survive))
 
-    if target_error_m is None:
-        placed = layout_of(most)
-    else:
-        placed = _fewest(
-            lambda size: try_layout(layout_of(size), matcher, seed, survive),
+    @cache
+    def outcome(size: int, down: int) -> Outcome:
+        return try_layout(layout_of(size), matcher, seed, down)
+
+    if target_error_m is not None:
+        most = _fewest(
+            lambda size: outcome(size, survive).worst(survive)[1],
             range(least, most + 1),
-            survive,
             target_error_m,
         )
     down = max(survive, 1)
     before = try_layout(plan, matcher, seed, down) if plan.access_points else None
-    return Placement(try_layout(placed, matcher, seed, down), before, matcher, survive)
+    return Placement(outcome(most, down), before, matcher, survive)
 
 
-def _fewest(
-    attempt: Callable[[int], Outcome], sizes: range, survive: int, target_m: float
-) -> Floorplan:
+def _fewest(error_m: Callable[[int], float], sizes: range, target_m: float) -> int:
     """Doubles the count until the target is met, then bisects: small layouts are the cheap ones."""
-    outcome = cache(attempt)
 
     def meets(size: int) -> bool:
-        return outcome(size).worst(survive)[1] <= target_m
+        return error_m(size) <= target_m
 
     low, high = sizes[0], min(max(sizes[0], 4), sizes[-1])
     while not meets(high):
         if high == sizes[-1]:
             raise InputError(
                 f"no layout found meets {target_m:g} m: {high} access points give "
-                f"{outcome(high).worst(survive)[1]:.2f} m; raise the target or the count"
+                f"{error_m(high):.2f} m; raise the target or the count"
             )
         low, high = high + 1, min(2 * high, sizes[-1])
-    return outcome(low + bisect_left(range(low, high), True, key=meets)).plan
+    return low + bisect_left(range(low, high), True, key=meets)

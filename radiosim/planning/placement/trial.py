@@ -1,6 +1,5 @@
 """Judging a layout by simulation: survey it, fit a matcher, and locate people standing still."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +12,10 @@ from radiosim.site import Floorplan
 from radiosim.traces import Trace
 
 _PEOPLE = 2_000
+_SCANS_A_ROUND = 28_000  # shared among the failures, so that many access points cost no more
+_TRIED_IN_FULL = 3
+
+_Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Outcome:
 
     plan: Floorplan
     truth: Trace
-    error_m: NDArray[np.float64]
+    error_m: _Floats
     failures: dict[tuple[str, ...], float]
     floor_accuracy: float
 
@@ -49,17 +52,26 @@ def try_layout(plan: Floorplan, matcher: str, seed: int, down: int) -> Outcome:
     healthy = marks(truth)
     healthy_m = healthy.error_m.astype(np.float64)
 
-    def mean_without(ap_ids: Sequence[str]) -> float:
-        lost = np.isin(truth.ap_ids, ap_ids)
-        rows = np.flatnonzero(truth.aligned(ap_ids).heard_any())  # other scans do not change
-        changed = truth.replace(rssi_dbm=np.where(lost, np.nan, truth.rssi_dbm)).take(rows)
-        changed_m = marks(changed).error_m.sum(dtype=np.float64) if len(rows) else 0.0
-        return float((changed_m + np.delete(healthy_m, rows).sum()) / len(truth))
+    def without(ap_ids: tuple[str, ...], before_m: _Floats, most: int) -> _Floats:
+        """`before_m`, once the last of `ap_ids` is lost too from the `most` that hear it best."""
+        dbm = truth.rssi_dbm[:, truth.ap_ids.index(ap_ids[-1])]
+        rows = np.argsort(-dbm, kind="stable")[: min(most, np.isfinite(dbm).sum())]
+        after_m, scans = before_m.copy(), truth.take(rows)
+        if len(rows):
+            left = np.where(np.isin(truth.ap_ids, ap_ids), np.nan, scans.rssi_dbm)
+            after_m[rows] = marks(scans.replace(rssi_dbm=left)).error_m
+        return after_m
 
     failures: dict[tuple[str, ...], float] = {}
     worst: tuple[str, ...] = ()
-    for _ in range(down):
+    worst_m, most = healthy_m, _SCANS_A_ROUND // len(plan.ap_ids)
+    for _ in range(min(down, len(plan.ap_ids))):
         grown = [(*worst, ap_id) for ap_id in plan.ap_ids if ap_id not in worst]
-        failures |= {ap_ids: mean_without(ap_ids) for ap_ids in grown}
-        worst = max(grown, key=failures.__getitem__, default=worst)
+        errors_m = {ids: without(ids, worst_m, most) for ids in grown}
+        if most < len(truth):
+            grown = sorted(grown, key=lambda ids: -errors_m[ids].mean())[:_TRIED_IN_FULL]
+            errors_m |= {ids: without(ids, worst_m, len(truth)) for ids in grown}
+        failures |= {ids: float(each.mean()) for ids, each in errors_m.items()}
+        worst = max(errors_m, key=failures.__getitem__)
+        worst_m = errors_m[worst]
     return Outcome(plan, truth, healthy_m, failures, float(healthy.floor_correct.mean()))
