@@ -4,7 +4,7 @@ description: >-
   fault. Each seed has a building and failed access points of its own. "koya" gives matchers the
   survey alone, "koya-plan" gives them the plan and the walkers' steps too, and "koya-repairs" tries
   each imputer with 3 of the 14 access points down.
-seeds: 3
+seeds: 5
 
 data:
   - name: koya

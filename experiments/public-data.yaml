@@ -1,6 +1,6 @@
 name: public-data
 description: >-
-  Public measurements, each with its own test file, and every matcher with its defaults.
+  Public measurements, each with its own test file, and each matcher with its defaults.
   RADIOSIM_DATA names the folder that holds them.
 seeds: 1
 

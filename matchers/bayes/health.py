@@ -30,7 +30,7 @@ from .summary import STOREY, X, Y
 
 EXCESS_DB, EXCESS_WEIGHT, SEEN, LATELY = range(4)  # the rows of `Health.notes`
 _SAME_VIEW_M, _REMEMBERED = 3.0, 32  # scans this near a recent one share its errors
-_DEAF_DB = 5.0
+_DEAF_DB, _NEVER_LOST_DBM = 5.0, -80.0
 _SQUARES = 1021  # of that size, in a hash table of how often each was visited
 _EXCESS_SCANS = 60.0
 
@@ -40,11 +40,13 @@ class Doubt(NamedTuple):
 
     At places that scans keep coming from, a fault must also explain each reading better by
     `margin`. No map is exact, and without that enough scans would make a fault of any error in it.
+    When a fault ends, health leads the other faults by the share `mended` of `later`.
     """
 
     at_first: float
     later: float
     margin: float
+    mended: float
 
 
 class _Belief(NamedTuple):
@@ -54,6 +56,7 @@ class _Belief(NamedTuple):
     notes: Floats
     surveyed_share: Floats
     floor: float
+    mended: float
     weak_dbm: float
 
 
@@ -65,7 +68,8 @@ class Health:
     """
 
     def __init__(self, surveyed_share: Floats, weak_dbm: float, doubt: Doubt) -> None:
-        aps = len(surveyed_share)
+        # In a small room all is loud, and its weakest readings are nowhere near being lost.
+        aps, weak_dbm = len(surveyed_share), min(weak_dbm, _NEVER_LOST_DBM)
         self.floor = -doubt.later
         self.odds = np.full((aps, len(NAMES)), -doubt.at_first, np.float32)
         self.odds[:, HEALTHY], self.odds[:, STUCK] = 0, self.floor
@@ -76,7 +80,14 @@ class Health:
         self._recent = np.full((3, _REMEMBERED), 1e6, np.float32)
         self._visits, self._margin = np.zeros(_SQUARES, np.float32), doubt.margin
         self._belief = _Belief(
-            self.odds, self.since, self.assumed, self.notes, surveyed_share, self.floor, weak_dbm
+            self.odds,
+            self.since,
+            self.assumed,
+            self.notes,
+            surveyed_share,
+            self.floor,
+            doubt.mended,
+            weak_dbm,
         )
 
     def take_in(
@@ -166,8 +177,7 @@ def _revise(
             best = max(best, odds[ap, state])
         total = shift_db = 0.0
         for state in range(len(NAMES)):
-            # One fault is more often mended than followed by another.
-            floor = f32(belief.floor + (0.4 * odds[ap, HEALTHY] if state != HEALTHY else 0.0))
+            floor = f32(belief.floor + belief.mended * odds[ap, HEALTHY] * (state != HEALTHY))
             odds[ap, state] = max(odds[ap, state] - best, floor)
             if odds[ap, state] == floor:
                 belief.since[ap, state] = number + 1

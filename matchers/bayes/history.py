@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Floats
 from .evidence import HEALTHY, NAMES
-from .health import EXCESS_DB, SEEN, Doubt, Health
+from .health import EXCESS_DB, EXCESS_WEIGHT, SEEN, Doubt, Health
 from .likelihood import SHIFT
 from .swaps import Swaps
 from .verdicts import ENOUGH_SEEN, Row
@@ -89,7 +89,7 @@ class History(Health):
                 other, start = swapped[ap]
                 found = [row for row in found if row["stop"] and row["stop"] <= start]
                 found.append({"state": "moved", "start": start, "swapped_with": ap_ids[other]})
-            seen = self.notes[SEEN, ap] >= ENOUGH_SEEN
+            seen = self.notes[SEEN, ap] >= ENOUGH_SEEN and self.notes[EXCESS_WEIGHT, ap] > 0
             for row in found or [{"state": "healthy" if seen else "unknown"}]:
                 ends = [end for end in ("start", "stop") if row.get(end) is not None]
                 row |= {end: row_of[min(row[end], len(row_of) - 1)] for end in ends}

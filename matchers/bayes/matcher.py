@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 LAYOUT = 1  # of the state in a model file
 OUTSIDE = "the scan fits nowhere in the surveyed area"
 # One device must act on little evidence. Many scans give more, and more chances of a false alarm.
-_ONE_WALK, _POOLED = Doubt(7.0, 8.0, 0.2), Doubt(4.0, 13.0, 0.4)
+_ONE_WALK, _POOLED = Doubt(7.0, 8.0, 0.2, 0.9), Doubt(4.0, 13.0, 0.4, 0.4)
 
 
 class Bayes(TrackingMatcher):

@@ -4,6 +4,7 @@ import pytest
 from radiosim_matchers.bayes.swaps import Swaps
 
 import radiosim
+from radiosim.engine import survey
 from tests.matchers.bayes.office import walks
 from tests.matchers.examples import NAN, hall, survey_of
 
@@ -103,3 +104,11 @@ def test_an_access_point_is_never_its_own_partner():
     for number in range(20):  # the first is as on its map, but was believed to be shifted
         swaps.take_in(np.float32([-50, -80]), np.float32([10, 0]), expected, 1.0, number)
     assert swaps.found(set()) == {}
+
+
+def test_a_loud_access_point_that_flaps_is_not_taken_for_a_weak_one():
+    plan = radiosim.load_floorplan("room")
+    tracker = radiosim.fit(survey(plan, 1)).tracker()
+    tracker.update(walks({"kind": "flapping", "ap": "ap1"}, plan=plan, walk="cells"))
+    for memory in tracker.memories:
+        assert tracker.model.matcher.belief([memory])[0]["state"] != "shifted"
