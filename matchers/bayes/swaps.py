@@ -36,7 +36,7 @@ class Swaps:
         for pair in sorted(map(tuple, np.argwhere(both > 0)), key=lambda pair: -both[pair]):
             one, other = self._aps[[*pair]].tolist()
             if not {one, other} & (excluded | swapped.keys()):
-                since = int(max(self._since[pair], self._since.T[pair]))
+                since = int(min(self._since[pair], self._since.T[pair]))
                 swapped |= {one: (other, since), other: (one, since)}
         return swapped
 
