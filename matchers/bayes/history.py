@@ -87,6 +87,9 @@ class History(Health):
             found = [spell.row() for spell in self._spells[ap]]
             if ap in swapped:
                 other, start = swapped[ap]
+                # Each one's own spell dates it better: the pair shows only once it is distrusted.
+                starts = [self._spells[each][-1].start for each in (ap, other) if self._ill[each]]
+                start = max(starts, default=start)
                 found = [row for row in found if row["stop"] and row["stop"] <= start]
                 found.append({"state": "moved", "start": start, "swapped_with": ap_ids[other]})
             seen = self.notes[SEEN, ap] >= ENOUGH_SEEN and self.notes[EXCESS_WEIGHT, ap] > 0
