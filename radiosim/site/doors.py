@@ -9,7 +9,7 @@ import shapely
 from radiosim.common.documents import Problem
 from radiosim.site.materials import Material
 from radiosim.site.schema import TOLERANCE_M, DoorSpec
-from radiosim.site.walls import REACH_M, SKEW, Edge, Ends, Wall, lines_of, segments_of
+from radiosim.site.walls import REACH_M, SKEW, Edge, Ends, Wall, lines_of, merge, segments_of
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,11 @@ def cut_doors(
         corners = [_at(drawn[line], share) for line, gap in crossed.items() for share in gap]
         made.append(Door(ends, door.material, shapely.MultiPoint(corners).convex_hull))
         if door.material:
-            thickness = door.thickness or materials[door.material].usual_thickness_m
-            leaves.append(Wall(ends, door.material, thickness, is_door=True))
+            leaves.append(Edge(ends, door, ("doors", index)))
     kept = [part for i, wall in enumerate(walls) for part in _without(wall, gaps.get(i, []))]
-    return kept + leaves, made
+    # Merged, so that a door listed once for each of its rooms is still one door.
+    shut = [replace(leaf, is_door=True) for leaf in merge(leaves, materials, problems)]
+    return kept + shut, made
 
 
 def _fit(door: DoorSpec, walls: shapely.STRtree) -> tuple[Ends, dict[int, tuple[float, float]]]:

@@ -147,7 +147,7 @@ def _alike(lines: Sequence[Edge], *both: dict[int, list[_Stop]]) -> bool:
 
 def _agree(over: Sequence[Edge], problems: list[Problem]) -> tuple[str, float | None]:
     """The material and thickness of a stretch. A later wall beats earlier ones and any room."""
-    walls = [edge.made for edge in over if edge.key[0] == "walls"]
+    walls = [edge.made for edge in over if edge.key[0] != "rooms"]
     if named := [wall for wall in walls if wall.material]:
         return str(named[-1].material), named[-1].thickness
     values = {}

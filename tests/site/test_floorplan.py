@@ -160,3 +160,8 @@ def test_a_notebook_shows_each_floor_and_keeps_names_as_text():
     aps = [{"id": "<b>", "at": [1, 1]}]
     page = plan(rooms=[LAB, OFFICE | {"floor": 1}], access_points=aps)._repr_html_()
     assert (page.count("<svg"), page.count("&lt;b&gt;"), page.count("<b>")) == (2, 1, 0)
+
+
+def test_a_door_listed_twice_is_one_door():
+    twice = plan(doors=[{"at": [6, 2], "material": "wood"}] * 2)
+    assert walls_at(twice, 6, 2) == [("wood", 0.04)]
