@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from radiosim import Estimates, Memory, Scans, Trace, TrackingMatcher
-from radiosim.common.kernels import over_rows
+from radiosim.common.kernels import one_blas_thread, over_rows
 from radiosim.matching import in_time_order
 
 from ..common.readings import require_dbm
@@ -49,6 +49,7 @@ class Bayes(TrackingMatcher):
     def pools(self) -> bool:
         return self.pool
 
+    @one_blas_thread()
     def fit(self, survey: Trace, floorplan: "Floorplan | None") -> None:
         require_dbm(survey, "bayes")
         self.ap_ids = survey.ap_ids

@@ -5,8 +5,9 @@ its threading layers are unsafe either after a fork or when called from a server
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numba
@@ -35,6 +36,20 @@ def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
 def over_rows(work: Callable[[slice], object], rows: int, batch: int) -> None:
     """Call `work` with slices of at most `batch` rows that together cover `rows`."""
     on_all_cores(work, [slice(start, start + batch) for start in range(0, rows, batch)])
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For work made of many small matrices. Also a decorator.
+
+    BLAS threads spin while they wait, which makes such work several times slower on an idle machine
+    and far slower on a busy one.
+    """
+    import scipy.linalg  # noqa: F401 - only a library that is already loaded can be limited
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 class _CompileNotice(event.Listener):

@@ -7,6 +7,7 @@ import numpy as np
 
 from radiosim.common.documents import Document
 from radiosim.common.errors import InputError
+from radiosim.common.kernels import one_blas_thread
 from radiosim.common.progress import progress
 from radiosim.planning.calibration.fitter import Fitter
 from radiosim.planning.calibration.fitting import Fit
@@ -28,6 +29,7 @@ _TELLING_DB = 4.0  # levels that vary less than this over the survey say little 
 _log = logging.getLogger("radiosim")
 
 
+@one_blas_thread()
 def calibrate(plan: Floorplan, survey: Trace, *, locate: bool = True) -> Calibration:
     """Fit `plan` to `survey`. With `locate`, add the survey's access points that the plan lacks."""
     base = with_own_materials(plan.updated({"residual": []}) if plan.spec.residual else plan)
