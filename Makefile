@@ -18,6 +18,7 @@ lint: .venv/installed
 check-install:
 	PYTHON=$(PYTHON) bash tests/check_install.sh
 
+# Sionna RT also needs LLVM 19 (Debian: libllvm19); it aborts on LLVM 15.
 bench: .venv/peers
 	$(BIN)/python -m tests.speed $(ONLY)
 

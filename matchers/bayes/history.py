@@ -14,6 +14,7 @@ from .swaps import Swaps
 from .verdicts import ENOUGH_SEEN, Row
 
 _BRIEF = 5  # scans; a recovery that is no longer does not end a spell
+_MUTE = ("silent", "stuck")  # states whose readings say nothing of the place
 
 
 @dataclass
@@ -81,10 +82,12 @@ class History(Health):
         `row_of` has the caller's number for each scan that was taken in.
         """
         lasting = {ap: self._spells[ap][-1].row()["state"] for ap in np.flatnonzero(self._ill)}
-        mute = {int(ap) for ap, state in lasting.items() if state in ("silent", "stuck")}
+        mute = {int(ap) for ap, state in lasting.items() if state in _MUTE}
         rows, swapped = [], self._swaps.found(mute)
         for ap, ap_id in enumerate(ap_ids):
-            found = [spell.row() for spell in self._spells[ap]]
+            spells = (spell.row() for spell in self._spells[ap])
+            # Scans that linger where the map is wrong look just like a change of level that passed.
+            found = [row for row in spells if row["stop"] is None or row["state"] in _MUTE]
             if ap in swapped:
                 other, start = swapped[ap]
                 # Each one's own spell dates it better: the pair shows only once it is distrusted.

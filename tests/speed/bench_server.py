@@ -1,5 +1,6 @@
 """The positioning server beside an empty Flask route, `replay`, and the live simulation."""
 
+import math
 import time
 from pathlib import Path
 from statistics import median
@@ -42,17 +43,20 @@ def peak_mb(pid):
 
 def serving(folder, server, port):
     with running("-c", EMPTY) as (_, usual), running("-c", EMPTY, "/v1/locate") as (_, quick):
+        # Waitress's workers can collapse under many connections, so the peer counts at its best.
+        best_empty_s = math.inf
         for devices in (1, 20, 200):
             phones = phones_of(walks(devices))
             runs = [
                 [per_request_s(each, phones) for each in (port, usual, quick)] for _ in range(3)
             ]
             ours_s, empty_s, quick_s = map(median, zip(*runs, strict=True))
+            best_empty_s = min(best_empty_s, empty_s)
             job = f"`serve`, bayes on Koya, {devices} device(s), per scan"
-            note = (
-                f"{1 / ours_s:,.0f} scans/s; {quick_s / ours_s:.2f} if no worker answers the peer"
-            )
-            yield Row(job, ours_s, "empty Flask route", empty_s, peak_mb(server.pid), note)
+            note = f"{1 / ours_s:,.0f} scans/s; {quick_s / ours_s:.2f} of an empty route that is "
+            note += "also answered on the polling thread"
+            peer = "empty Flask route, at its best load up to this"
+            yield Row(job, ours_s, peer, best_empty_s, peak_mb(server.pid), note)
     url = f"http://127.0.0.1:{port}"
     for scans in (100, 1000, 10_000):
         walks(20, scans).write(path := folder / "walks.csv")

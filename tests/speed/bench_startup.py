@@ -1,7 +1,6 @@
 """What every command pays before it starts, and the commands that do little else."""
 
 import tempfile
-from pathlib import Path
 
 from tests.speed.measure import Row, process
 
@@ -14,8 +13,3 @@ def run():
         for arguments in ("new plan", "schema experiment", "matchers"):
             seconds, peak = process("-m", "radiosim", *arguments.split(), cwd=folder)
             yield Row(f"`{arguments}`", seconds, peak_mb=peak)
-        cache = {"NUMBA_CACHE_DIR": str(Path(folder, "kernels"))}
-        for state in ("first run", "kernels cached"):
-            command = ("-m", "radiosim", "bench", "quick", "-o", state)
-            seconds, peak = process(*command, cwd=folder, **cache)
-            yield Row(f"`bench quick`, {state}", seconds, peak_mb=peak)

@@ -112,3 +112,11 @@ def test_a_loud_access_point_that_flaps_is_not_taken_for_a_weak_one():
     tracker.update(walks({"kind": "flapping", "ap": "ap1"}, plan=plan, walk="cells"))
     for memory in tracker.memories:
         assert tracker.model.matcher.belief([memory])[0]["state"] != "shifted"
+
+
+def test_a_change_of_level_that_has_passed_is_not_listed(model):
+    trace = walks({"kind": "power", "ap": "ap3", "change_db": -10, "end_s": 90}, duration_s=240)
+    assert [row.ap for row in radiosim.health(model, trace.take(trace.time_s < 90)).faults] == [
+        "ap3"
+    ]
+    assert radiosim.health(model, trace).faults == []
