@@ -17,11 +17,6 @@ _SHOWN_ROWS = 8
 Rows = slice | Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
 
 
-def text_column(values: Any) -> NDArray[np.object_]:
-    """Strings as a column. The empty string means "none"."""
-    return np.asarray(values, dtype=object)
-
-
 def missing_like(column: NDArray[Any], rows: int) -> NDArray[Any]:
     """`rows` missing values of the same kind as `column`."""
     return np.full(
