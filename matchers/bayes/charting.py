@@ -11,8 +11,9 @@ from .arrays import Floats, Ints
 from .atlas import Atlas
 from .grid import BLOCK, MOVES, Grid, amid, lay_grid
 from .mapping import Mapper
+from .merging import merge_near
 from .naming import label_points, name_storeys
-from .places import Surveyed, codes, coordinates, gap_m, merge_near, without_device_offsets
+from .places import Surveyed, codes, coordinates, gap_m, without_device_offsets
 from .plans import Plan
 from .radio_map import Patch, Twins, assemble
 from .spots import (

@@ -18,13 +18,15 @@ STEADINESS = 5.0  # of the number of readings in a scan: the shape of a gamma pr
 USUAL_READINGS = 10.0
 OTHER_PHONE = 0.3  # the chance that a device's gain is not what was expected
 NEGLIGIBLE = 30.0  # nats below the best cell
+PEAK_PER_SKEW = 1.6  # in spreads: the peak moves up, so that the mean stays about where it was
 
 
 class Weighing(NamedTuple):
     """`temper` discounts a usual scan's evidence, and `heard` that of what is heard at all.
 
     `news` discounts it further in a walk. A scan's offset is about `offset_db`, with the smaller
-    variance or sometimes the larger.
+    variance or sometimes the larger. Errors spread 1 + `skew` times as far below their peak, and
+    1 - `skew` times as far above it, since fades are deep and peaks are not.
     """
 
     temper: float
@@ -33,6 +35,7 @@ class Weighing(NamedTuple):
     offset_db: float
     small_variance: float
     large_variance: float
+    skew: float
 
 
 @inline
@@ -95,6 +98,8 @@ def score(
         weighing.news * min(weighing.temper * math.sqrt(USUAL_READINGS / max(levels, 1.0)), 1.0)
     )
     small, large = f32(weighing.small_variance), f32(weighing.large_variance)
+    peak = f32(PEAK_PER_SKEW * weighing.skew)
+    above, below = f32(1 / (1 - weighing.skew)), f32(-1 / (1 + weighing.skew))
     work = np.empty((4, BLOCK), np.float32)
     pull, firmness, offset, total = work[0], work[1], work[2], work[3]
     values, best = radio.values, f32(-1e30)
@@ -125,7 +130,8 @@ def score(
                 continue
             for cell in range(BLOCK):
                 sharpness, chance = values[slot, SHARPNESS, cell], values[slot, CHANCE, cell]
-                error = (dbm - values[slot, MEAN, cell] - offset[cell]) * sharpness
+                error = (dbm - values[slot, MEAN, cell] - offset[cell]) * sharpness - peak
+                error = max(error * above, error * below)
                 joint = chance * (student(error) * sharpness + f32(WILD_PER_DB)) + lost
                 total[cell] += weight * fast_log(joint) + for_hearing * fast_log(
                     chance + f32(STRAY)

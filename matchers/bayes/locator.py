@@ -18,13 +18,14 @@ _MOST_GAIN_DB = 18.0  # no two phones differ by more
 class Tuning(NamedTuple):
     """What cross-validation chooses.
 
-    `temper` and `heard` are as in `Weighing`. `offset_db` is the map's error that a scan's readings
-    have in common. `usual_radius_m` is a lone scan's, after `radius_scale`.
+    `temper`, `heard` and `skew` are as in `Weighing`. `offset_db` is the map's error that a scan's
+    readings have in common. `usual_radius_m` is a lone scan's, after `radius_scale`.
     """
 
     temper: float = 0.65
     heard: float = 0.7
     offset_db: float = 1.5
+    skew: float = 0.0
     radius_scale: float = 1.0
     usual_radius_m: float = 0.0
     worst_misfit: float = 0.35
@@ -59,7 +60,13 @@ class Locator:
         atlas, tuning = self.atlas, self.tuning
         small = atlas.offset_variance + tuning.offset_db**2
         weighing = Weighing(
-            tuning.temper, news, tuning.heard, gain.mean_db, small, small + gain.variance
+            tuning.temper,
+            news,
+            tuning.heard,
+            gain.mean_db,
+            small,
+            small + gain.variance,
+            tuning.skew,
         )
         weigh_readings(atlas.twins, rssi_dbm, assumed, self.weights)
         heard_weight = atlas.twins.heard_weight

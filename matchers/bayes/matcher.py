@@ -37,7 +37,13 @@ class Bayes(TrackingMatcher):
     With `pool`, what any device has learned of the access points serves all later scans.
     """
 
-    fit_imports = ("scipy.linalg", "scipy.optimize", "scipy.sparse.linalg", "scipy.spatial")
+    fit_imports = (
+        "scipy.linalg",
+        "scipy.optimize",
+        "scipy.sparse.csgraph",
+        "scipy.sparse.linalg",
+        "scipy.spatial",
+    )
 
     def __init__(
         self, speed_mps: Annotated[float, Field(gt=0, le=50)] = 1.2, pool: bool = False

@@ -73,10 +73,9 @@ def codes(texts: np.ndarray) -> tuple[np.ndarray, Ints]:
     return names.astype(object), numbers
 
 
-def merge_near(at: Floats) -> Ints:
-    """The place of each scan. A survey taken on the move gives a place every half metre."""
-    squares = np.round((at - at.min(axis=0)) / [MERGED_WITHIN_M, MERGED_WITHIN_M, 1])
-    return np.unique(squares, axis=0, return_inverse=True)[1].ravel()
+def centres(at: Floats, group: Ints) -> Floats:
+    """The mean of the points in each `group`."""
+    return np.column_stack([np.bincount(group, axis) / np.bincount(group) for axis in at.T])
 
 
 def gather(rssi_dbm: Floats, at: Floats, place: Ints) -> Places:
@@ -96,8 +95,8 @@ def gather(rssi_dbm: Floats, at: Floats, place: Ints) -> Places:
 
     heard = total(None)
     mean_dbm = total(dbm) / np.maximum(heard, 1)
-    centres = np.column_stack([np.bincount(place, axis) / scans for axis in at.T])
-    return Places(centres, scans, heard, mean_dbm, total((dbm - mean_dbm.ravel()[link]) ** 2))
+    scatter = total((dbm - mean_dbm.ravel()[link]) ** 2)
+    return Places(centres(at, place), scans, heard, mean_dbm, scatter)
 
 
 def without_device_offsets(survey: Trace, place: Ints) -> Trace:
@@ -135,6 +134,14 @@ class Surveyed(NamedTuple):
     def noise_db(self, rows: Ints) -> Floats:
         """These scans less the means of their places, (rows, aps)."""
         return self.survey.rssi_dbm[rows] - self.places.mean_dbm[self.place[rows]]
+
+    def noise_skewness(self) -> float:
+        """Of readings about the means of their places: below 0 where fades are deep."""
+        rows = some(len(self.place))
+        noise_db = self.noise_db(rows)[self.places.heard[self.place[rows]] > 2]
+        noise_db = noise_db[~np.isnan(noise_db)]
+        count = len(noise_db) + _USUAL_COUNTS_AS
+        return float((noise_db**3).sum() / count / self.places.noise_variance**1.5)
 
     def offset_variance(self) -> float:
         """Of the part of the noise that all readings of one scan have in common."""

@@ -15,6 +15,7 @@ from .summary import ANSWER, CONFIDENCE, MISFIT, RADIUS, X, Y
 
 _FOLDS, _ENOUGH_PLACES, _FEWEST_PLACES, _SCANS = 5, 440, 10, 1000
 _CHOICES = {"temper": (0.45, 0.65, 0.9), "heard": (0.45, 0.7, 1.0), "offset_db": (0.5, 1.5, 4.0)}
+_SKEW, _CLEARLY_SKEWED = 0.3, -0.25  # tried only if the noise shows it, lest it win by chance
 _MISFIT_MARGIN, _MOST_MISFIT = 3.5, 1.0  # a survey cannot show how much its site will change
 
 
@@ -41,6 +42,8 @@ def tune(atlas: Atlas, workings: Workings | None) -> Tuning:
 
     for name, values in _CHOICES.items():
         best = min((best._replace(**{name: value}) for value in values), key=cost)
+    if workings.surveyed.noise_skewness() < _CLEARLY_SKEWED:
+        best = min(best, best._replace(skew=_SKEW), key=cost)
     errors_m, answers = _trial(folds, best, aged=False)
     scale = float(np.quantile(errors_m / answers[:, RADIUS], CONFIDENCE))
     scale **= places / (places + 20)  # a few places say little about the tail

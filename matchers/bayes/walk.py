@@ -17,6 +17,7 @@ _LOST_AFTER_S = 80.0  # the time scale on which a device that says nothing could
 _COASTS_S = 6.0  # through scans with no news; after that the last answer stands
 _JUMP = 0.002  # the chance at each scan of being somewhere else altogether, so that it recovers
 _FOR_SPOTS = 0.4  # nats a scan: the trail also predicts the noise, which `_weigh_spots` does not
+_FEW_SPOTS = 20
 _SURE = 20.0  # nats
 _SETTLES_S = 20.0
 _GAIN_DRIFT = 0.005  # dB squared a second
@@ -106,7 +107,11 @@ class Walk:
         belief = prior * strict.score(rssi_dbm, health.assumed, self._gain)
         odds = math.log(belief[grid:].sum() / belief[:grid].sum())
         if self._turn:
-            odds = _FOR_SPOTS + (odds - math.log(prior[grid:].sum() / prior[:grid].sum()))
+            usual = math.log(prior[grid:].sum() / prior[:grid].sum())
+            # Among many spots, one fits any scan nearly as well as the grid does, and the whole
+            # allowance would draw every walk onto them. The survey's own walks may vouch for it.
+            share = 1.0 if usual > 0 else min(_FEW_SPOTS / np.count_nonzero(prior[grid:]), 1.0)
+            odds += share * _FOR_SPOTS - usual
         self._for_spots = min(max(self._for_spots + odds, -_SURE), _SURE)
         return 1 / (1 + math.exp(-self._for_spots))
 

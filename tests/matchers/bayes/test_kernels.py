@@ -40,12 +40,13 @@ def reading_density(dbm, error_db, spread_db, chance):
     return chance * level + lk.STRAY * np.exp(-np.maximum(dbm - WEAK_DBM - 5, 0) / 8) / 18
 
 
-def test_score_is_the_tempered_likelihood_with_an_offset_integrated_out():
+@pytest.mark.parametrize("skew", [0.0, 0.3])
+def test_score_is_the_tempered_likelihood_with_an_offset_integrated_out(skew):
     assumed = all_healthy(APS)
     assumed[lk.PRESENT, 3], assumed[lk.SHIFT, 4], assumed[lk.TRUSTED, 0] = 0.2, 3, 0.5
     fit, weights = np.empty(CELLS, np.float32), weights_of(SCAN, assumed)
     assert weights[0] == pytest.approx([0.5, 1 / 1.5, 1 / 1.5, 0, 1])
-    weighing = lk.Weighing(0.4, 0.9, 0.7, 1.0, 2.0, 30.0)
+    weighing = lk.Weighing(0.4, 0.9, 0.7, 1.0, 2.0, 30.0, skew)
     lk.score(RADIO, TWINS.heard_weight, SCAN, assumed, weights, weighing, fit)
 
     heard = ~np.isnan(SCAN)
@@ -61,7 +62,9 @@ def test_score_is_the_tempered_likelihood_with_an_offset_integrated_out():
     joint = gaussian(offsets) * prior
     offset = joint @ offsets / joint.sum(axis=1)
     cost = np.log(joint.sum(axis=1) / gaussian(offset[:, None, None])[:, 0])
-    density = reading_density(SCAN[heard], error - offset[:, None], spread, chance)
+    from_peak = error - offset[:, None] - lk.PEAK_PER_SKEW * skew * spread
+    from_peak /= 1 - skew * np.sign(from_peak)
+    density = reading_density(SCAN[heard], from_peak, spread, chance)
     expected = CHANCE @ (TWINS.heard_weight * assumed[lk.PRESENT])
     hearing = np.log(chance + lk.STRAY) @ by_hearing - (5 + by_hearing.sum()) * np.log(5 + expected)
     total = cost + np.log(density / (chance + lk.STRAY)) @ by_level + 0.7 * hearing

@@ -100,6 +100,36 @@ def test_walkers_are_followed_up_the_stairs(planned):
     assert np.mean((found.floor == trace.floor) & (found.label == trace.label)) > 0.95
 
 
+def test_a_fine_survey_with_few_access_points_does_not_draw_walks_onto_its_points():
+    corners = enumerate([[9, 4], [18, 6], [3, 6], [10, 2]])
+    plan = radiosim.Floorplan.from_dict(
+        {
+            "rooms": [{"rect": [0, 0, 20 - 8 * n, 8], "floor": n} for n in (0, 1)],
+            "stairs": [{"at": [1, 1], "floors": [0, 1]}],
+            "access_points": [{"id": f"ap{n}", "at": at, "floor": n // 2} for n, at in corners],
+        }
+    )
+    model, trace = radiosim.fit(survey(plan, 1)), walks(plan=plan, count=10)
+    assert model.matcher.atlas.moves
+    assert coverage(model, trace) > 0.8
+    assert mean_error_m(model, trace) < mean_error_m(model, trace.replace(sequence=None))
+
+
+def test_positions_that_scatter_about_a_few_stops_do_as_well_as_exact_ones():
+    stops = survey(PLAN.updated({"survey.spacing": 5, "survey.scans_per_point": 20}), 1)
+    east, north = np.random.default_rng(0).normal(0, 0.3, (2, len(stops)))
+    model = radiosim.fit(stops.replace(x=stops.x + east, y=stops.y + north))
+    trace = walks().replace(sequence=None)
+    assert mean_error_m(model, trace) < 1.1 * mean_error_m(radiosim.fit(stops), trace)
+    assert coverage(model, trace) > 0.8
+
+
+def test_errors_are_taken_as_skewed_only_where_fades_are_deep(model, surveyed):
+    fades_db = np.random.default_rng(0).exponential(6, surveyed.rssi_dbm.shape)
+    faded = radiosim.fit(surveyed.replace(rssi_dbm=surveyed.rssi_dbm - fades_db))
+    assert faded.matcher.tuning.skew > model.matcher.tuning.skew == 0
+
+
 def test_buildings_that_share_coordinates_stay_apart():
     one = hall()
     other = one.replace(ap_ids=[f"other{n}" for n in range(4)])
