@@ -20,6 +20,11 @@ def _as_written(value: Any) -> Any:
     return str(value).lower() if isinstance(value, int | float) else value
 
 
+def as_pair(value: Any) -> Any:
+    """One value stands for both of a pair."""
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
 def _no_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be a number")

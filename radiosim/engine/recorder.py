@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from radiosim.common.arrays import run_offsets
 from radiosim.engine.batch import Batch, scan_keys
 from radiosim.engine.device import Device
 from radiosim.engine.faults.base import Stage
@@ -68,8 +69,7 @@ class Recorder:
         ticks = np.fromiter(due, np.float64, len(due)).reshape(-1, 5)
         counts = ticks[:, 2].astype(np.intp)
         time_s, first, _, number, fresh = np.repeat(ticks, counts, axis=0).T.copy()
-        within = np.arange(len(time_s)) - np.repeat(counts.cumsum() - counts, counts)
-        device, number = first.astype(np.intp) + within, number.astype(np.int64)
+        device, number = first.astype(np.intp) + run_offsets(counts), number.astype(np.int64)
         order = np.argsort(device, kind="stable")
         place, motion, point = self._follow(order, device, time_s, number)
         level_dbm, label = self._look_up(order, place)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole, as_pair
 from radiosim.engine.clock import Period, Seconds
 from radiosim.engine.phones import AnyPhone, Phone
 from radiosim.engine.places import Spot, Spots
@@ -41,15 +41,11 @@ def _as_errors(value: Any) -> Any:
     )
 
 
-def _as_range(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else (value, value)
-
-
 _Steps = Annotated[
     StepErrors | None, BeforeValidator(_as_errors, json_schema_input_type=StepErrors | bool)
 ]
 _Range = Annotated[
-    tuple[Seconds, Seconds], BeforeValidator(_as_range, json_schema_input_type=float | list[float])
+    tuple[Seconds, Seconds], BeforeValidator(as_pair, json_schema_input_type=float | list[float])
 ]
 
 

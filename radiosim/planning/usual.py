@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import median_low, mode
 
 from radiosim.site import AccessPoint
+from radiosim.site.access_points import usual_height_m
 
 _BAND_MHZ = 200  # channels closer than this travel alike
 
@@ -11,7 +12,7 @@ _BAND_MHZ = 200  # channels closer than this travel alike
 def usual_access_point(others: Sequence[AccessPoint], storey_m: float) -> AccessPoint:
     """One with no id or place, like most of the `others`."""
     if not others:
-        return AccessPoint("", 0, 0, height_m=min(AccessPoint.height_m, 0.95 * storey_m))
+        return AccessPoint("", 0, 0, height_m=usual_height_m(storey_m))
     kind = mode(ap.kind for ap in others)
     alike = [ap for ap in others if ap.kind == kind]
     frequency_mhz = median_low(ap.frequency_mhz for ap in alike)

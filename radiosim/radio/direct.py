@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from radiosim.common.arrays import run_offsets
 from radiosim.common.kernels import inline, kernel
 
 _SECTORS = 512
@@ -42,11 +43,6 @@ class Sightlines:
         index = (self._first, self._walls, self._nearest_m, self._segments)
         _transmit(*self._source, xy, *index, kinds, table, through)
         return through
-
-
-def run_offsets(counts: NDArray[np.intp]) -> NDArray[np.intp]:
-    """0 to count - 1 for each of `counts`, joined."""
-    return np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
 
 
 @inline

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from radiosim.common.arrays import run_offsets
 from radiosim.common.kernels import inline, kernel
-from radiosim.radio.direct import run_offsets
 from radiosim.radio.pieces import MOST_PIECES, cut_cells, piece_at, side
 
 _Floats = NDArray[np.float64]

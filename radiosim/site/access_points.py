@@ -32,10 +32,15 @@ class AccessPoint:
     kind: Literal["wifi", "ble"] = "wifi"
 
 
+def usual_height_m(ceiling_m: float) -> float:
+    """How high an access point is unless stated: the default, or just under a lower ceiling."""
+    return min(AccessPoint.height_m, 0.95 * ceiling_m)
+
+
 def mount(spec: AccessPointSpec, storey: Storey, ceiling_m: float) -> AccessPoint:
     """The access point, moved just off any wall that it is on. Raises ValueError if it cannot."""
     x, y = off_wall(storey, spec.at, spec.facing)
-    height_m = spec.height or min(AccessPoint.height_m, 0.95 * ceiling_m)
+    height_m = spec.height or usual_height_m(ceiling_m)
     power_dbm = _DEFAULT_POWER_DBM[spec.kind] if spec.power_dbm is None else spec.power_dbm
     return AccessPoint(
         spec.id, x, y, spec.floor, height_m, power_dbm, spec.frequency_mhz, spec.kind

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import shapely
 
+from radiosim.common.columns import LEADING
 from radiosim.common.documents import Problem
 from radiosim.common.spellings import ap_key
 from radiosim.site.lengths import UNITS_HINT
@@ -15,10 +16,6 @@ from radiosim.site.storey import Storey
 
 MAX_EXTENT_M = 2_000
 _LONGEST_USUAL_WALL_M = 150  # in centimetres, most walls of any room are longer
-_COLUMN_NAMES = (
-    *("time_s", "device", "sequence", "x", "y", "floor", "label"),
-    *("building", "point", "step_m", "heading_deg"),
-)
 
 Bounds = tuple[float, float, float, float]
 
@@ -91,7 +88,7 @@ def layout_problems(spec: FloorplanSpec, storeys: Mapping[int, Storey]) -> Itera
     for index, ap in enumerate(spec.access_points):
         if ap.height and ap.height > spec.height:
             yield ("access_points", index, "height"), f"{ceiling} (found {ap.height:g} m)"
-        if ap.id.casefold() in _COLUMN_NAMES:
+        if ap.id.casefold() in LEADING:
             yield ("access_points", index, "id"), f"{ap.id!r} is the name of a column in traces"
         if (earlier := first.setdefault(ap_key(ap.id), index)) != index:
             yield ("access_points", index, "id"), f"{ap.id!r} repeats access_points[{earlier}]"

@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from radiosim.common.errors import choices
-from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole, at_most
+from radiosim.common.schema import AnyCase, Number, Schema, Text, Whole, as_pair, at_most
 from radiosim.site.lengths import FloorNumber, Height, Point, Rect, Ring, Span, Thickness
 from radiosim.site.materials import BUILT_IN, DEFAULT_SLAB, MaterialName, MaterialSpec
 from radiosim.site.radio_settings import RadioSettings
@@ -109,18 +109,15 @@ class AccessPointSpec(Schema):
     facing: Text | Point | None = None
 
 
-def _as_pair(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else (value, value)
-
-
 def _bare_polygon(value: Any) -> Any:
     return {"polygon": value} if isinstance(value, list | tuple) else value
 
 
 class SurveySettings(Schema):
-    spacing: Annotated[
-        tuple[Span, Span], BeforeValidator(_as_pair, float | tuple[float, float])
-    ] = (1.0, 1.0)
+    spacing: Annotated[tuple[Span, Span], BeforeValidator(as_pair, float | tuple[float, float])] = (
+        1.0,
+        1.0,
+    )
     height: Height = 1.2
     scans_per_point: Annotated[Whole, Field(ge=1, le=100_000)] = 10
     dwell_s: Annotated[Number, Field(gt=0, le=1e6)] = 10.0

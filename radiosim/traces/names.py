@@ -5,9 +5,6 @@ from functools import lru_cache
 
 from radiosim.common.spellings import bssid
 
-# The header of every trace that we write starts with these.
-ALWAYS_WRITTEN = ("time_s", "device", "sequence", "x", "y", "floor", "label")
-LEADING = (*ALWAYS_WRITTEN, "building", "point", "step_m", "heading_deg")
 TEXT_ROLES = ("device", "sequence", "label", "building", "point", "ap", "scan")
 # Marks an access point whose id alone would be taken for something else.
 AP_PREFIX = "rssi:"

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 import polars as pl
 
+from radiosim.common.columns import ALWAYS_WRITTEN, LEADING
 from radiosim.common.errors import InputError, choices
 from radiosim.traces import names
 from radiosim.traces.ids import some
@@ -29,7 +30,7 @@ class Roles:
 def assign_roles(sheet: Sheet, options: ReadOptions) -> Roles:
     """What the user says comes first, then usual names, then what the columns hold."""
     header = sheet.frame.columns
-    our_layout = tuple(header[: len(names.ALWAYS_WRITTEN)]) == names.ALWAYS_WRITTEN
+    our_layout = tuple(header[: len(ALWAYS_WRITTEN)]) == ALWAYS_WRITTEN
     aps = _matching(header, options.aps, sheet.source)
     taken = {*_matching(header, options.ignore, sheet.source), *aps}
     stated = {name.casefold() for name in options.columns.values() if name}
@@ -95,7 +96,7 @@ def _by_name(sheet: Sheet, header: list[str], options: ReadOptions) -> dict[str,
     stated = set(roles.values())
     # An empty `label` beside a filled `room` must not hide it.
     ranked = sorted(
-        (not sheet.frame.get_column(name).count(), usual, name not in names.LEADING, name)
+        (not sheet.frame.get_column(name).count(), usual, name not in LEADING, name)
         for name in header
         if name not in stated and (usual := names.usual_role(name))
     )

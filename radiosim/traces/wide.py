@@ -6,6 +6,7 @@ from enum import Enum, auto
 import numpy as np
 import polars as pl
 
+from radiosim.common.columns import LEADING
 from radiosim.traces import names
 from radiosim.traces.sheet import Sheet
 from radiosim.traces.unheard import impossible
@@ -34,7 +35,7 @@ def lookalikes(sheet: Sheet, header: list[str]) -> set[str]:
     compass = {"south", "west"} & set(map(names.plain, header))
     found = set()
     for name in header:
-        role = name not in names.LEADING and (names.usual_role(name) or (None,))[0]
+        role = name not in LEADING and (names.usual_role(name) or (None,))[0]
         if role in ("x", "y"):
             possible = bool(compass) and names.plain(name) in ("east", "north")
         else:

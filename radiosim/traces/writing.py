@@ -11,6 +11,7 @@ from typing import IO, Any, cast
 import numpy as np
 import polars as pl
 
+from radiosim.common.columns import ALWAYS_WRITTEN, LEADING
 from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike, whole_file
 from radiosim.traces import names
@@ -43,7 +44,7 @@ def trace_writer(path: PathLike) -> Iterator[Callable[[Readings], None]]:
     with table_writer(path, {names.VERSION_KEY: names.VERSION}) as append:
 
         def write(trace: Readings) -> None:
-            batch = max(_BATCH_CELLS // (len(trace.ap_ids) + len(names.LEADING)), 1)
+            batch = max(_BATCH_CELLS // (len(trace.ap_ids) + len(LEADING)), 1)
             for start in range(0, len(trace) or 1, batch):
                 frame = trace_frame(trace.take(slice(start, start + batch)))
                 header[:] = header or frame.columns
@@ -58,7 +59,7 @@ def trace_writer(path: PathLike) -> Iterator[Callable[[Readings], None]]:
 
 def trace_frame(trace: Readings) -> pl.DataFrame:
     """A trace in the columns of its file."""
-    leading = with_absent(trace.columns(), names.LEADING, names.ALWAYS_WRITTEN, len(trace))
+    leading = with_absent(trace.columns(), LEADING, ALWAYS_WRITTEN, len(trace))
     by_ap = np.ascontiguousarray(trace.rssi_dbm.T)
     return as_frame(leading | dict(zip(map(names.column_name, trace.ap_ids), by_ap, strict=True)))
 
