@@ -4,6 +4,7 @@ A filter that took each scan's errors as new would grow sure of a wrong place.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from .spots import LINGERS_S
 _DBM, _SHARPNESS, _ERROR_DB, _FORESEEN_DB = range(4)
 _FEWEST_TO_BE_STALE = 4  # readings; fewer may repeat by chance
 _STILL_CHANGE = 0.27  # a scan that changed by less was probably taken standing
+
+
+def is_stale(heard: Any, same: Any) -> Any:
+    """Whether a scan is the last one over again, from counts of readings or arrays of them."""
+    return (same >= _FEWEST_TO_BE_STALE) & (same >= 0.8 * heard)
 
 
 class Echo:
@@ -30,7 +36,7 @@ class Echo:
     def compare(self, rssi_dbm: Floats) -> bool:
         """Whether a scan has news. A phone that has not scanned again repeats its last result."""
         heard, same, change = _compare(self._rows, rssi_dbm, self._change)
-        if not heard or same >= max(_FEWEST_TO_BE_STALE, 0.8 * heard):
+        if not heard or is_stale(heard, same):
             return False
         self._change = change
         return True

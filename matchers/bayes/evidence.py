@@ -6,8 +6,6 @@ from radiosim.common.kernels import inline
 
 from .arrays import Floats, fast_kernel
 from .likelihood import STRAY, WILD_PER_DB, stray_density, student
-from .radio_map import CHANCE, MEAN, SHARPNESS
-from .residuals import LEVERAGE
 
 # FAR and NEAR are moves. From SHIFTED on, the level is off by one of SHIFTS_DB.
 HEALTHY, SILENT, STUCK, FAR, NEAR, SHIFTED = range(6)
@@ -16,6 +14,7 @@ NAMES = ("healthy", "silent", "stuck", "moved", "moved", *["shifted"] * len(SHIF
 RULED_OUT = 1e-30
 _HEARD_AS_BEFORE = SHIFTED + 4  # a weak signal is not lost: the receiver reports another number
 _NEAR_MOVE_DB = 8.0
+_DEAF_DB, _NEVER_LOST_DBM = 5.0, -80.0
 
 
 @inline
@@ -24,23 +23,40 @@ def audible(above_weak_db: float) -> float:
 
 
 @fast_kernel
+def fading_dbm(weak_dbm: float) -> float:
+    """Where signals start to be lost. In a small room the weakest readings are far above it."""
+    return min(weak_dbm, _NEVER_LOST_DBM)
+
+
+@inline
+def within_hearing(mean_dbm: float, weakest_dbm: float, weak_dbm: float) -> float:
+    """From 0 to 1. What is weaker than all that was heard may be lost to noise or to deafness."""
+    if weakest_dbm <= weak_dbm + _DEAF_DB:
+        return 1.0
+    return audible(mean_dbm - min(weakest_dbm, weak_dbm + 25))
+
+
+@fast_kernel
+def rarity(surveyed_share: float) -> float:
+    """The nats by which a fault must explain each reading better, as rare ones are ill mapped."""
+    return 0.01 / (surveyed_share + 0.01)
+
+
+@fast_kernel
 def weigh_states(
     dbm: float,
-    assumed_db: float,
+    excess_db: float,
     repeated: bool,
-    expected: Floats,
-    ap: int,
+    mean_dbm: float,
+    sharpness: float,
+    chance: float,
     surveyed_share: float,
     weak_dbm: float,
     fits: Floats,
-) -> float:
-    """Fill `fits` (states,). Returns the reading's excess over the map, or NaN if unheard."""
-    chance, mean_dbm = 0.95 * expected[CHANCE, ap], expected[MEAN, ap]
+) -> None:
+    """Fill `fits` (states,) for a reading, which is `excess_db` above the map's `mean_dbm`."""
+    chance = 0.95 * chance
     heard, usually = not math.isnan(dbm), audible(mean_dbm - weak_dbm)
-    # The reading has drawn the position towards where it fits, and that pull is undone here.
-    free = 1 - expected[LEVERAGE, ap]
-    excess_db = assumed_db + (dbm - assumed_db - mean_dbm) / free
-    sharpness = expected[SHARPNESS, ap] * math.sqrt(free)
     lost = STRAY * stray_density(dbm, weak_dbm)
     for state in range(len(fits)):
         shift_db, often, sharp = 0.0, chance, sharpness
@@ -64,4 +80,3 @@ def weigh_states(
         fits[FAR] = anywhere * math.exp(-max(dbm - weak_dbm - 10, 0.0) / 15) / 30
     else:
         fits[SILENT], fits[FAR] = 1.0, 1 - anywhere
-    return excess_db

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints, f32, fast_kernel
+from .arrays import Floats, f32, fast_kernel
 from .evidence import (
     FAR,
     HEALTHY,
@@ -22,15 +22,18 @@ from .evidence import (
     SILENT,
     STUCK,
     audible,
+    fading_dbm,
+    rarity,
     weigh_states,
+    within_hearing,
 )
 from .likelihood import PRESENT, SHIFT, TRUSTED
-from .radio_map import CHANCE, MEAN
+from .radio_map import CHANCE, MEAN, SHARPNESS
+from .residuals import LEVERAGE
 from .summary import STOREY, X, Y
 
 EXCESS_DB, EXCESS_WEIGHT, SEEN, LATELY = range(4)  # the rows of `Health.notes`
 _SAME_VIEW_M, _REMEMBERED = 3.0, 32  # scans this near a recent one share its errors
-_DEAF_DB, _NEVER_LOST_DBM = 5.0, -80.0
 _SQUARES = 1021  # of that size, in a hash table of how often each was visited
 _EXCESS_SCANS = 60.0
 
@@ -51,7 +54,6 @@ class Doubt(NamedTuple):
 
 class _Belief(NamedTuple):
     odds: Floats
-    since: Ints
     assumed: Floats
     notes: Floats
     surveyed_share: Floats
@@ -61,31 +63,27 @@ class _Belief(NamedTuple):
 
 
 class Health:
-    """`odds` and `since` (the scan after a state was last at the floor) are (aps, states).
+    """`odds` is (aps, states).
 
     `assumed` (3, aps) is what locating uses. `last_dbm` serves the scans that are in no walk.
-    `novelty` is what the latest scan counted for.
     """
 
     def __init__(self, surveyed_share: Floats, weak_dbm: float, doubt: Doubt) -> None:
-        # In a small room all is loud, and its weakest readings are nowhere near being lost.
-        aps, weak_dbm = len(surveyed_share), min(weak_dbm, _NEVER_LOST_DBM)
-        self.floor = -doubt.later
+        aps, weak_dbm = len(surveyed_share), fading_dbm(weak_dbm)
+        floor = -doubt.later
         self.odds = np.full((aps, len(NAMES)), -doubt.at_first, np.float32)
-        self.odds[:, HEALTHY], self.odds[:, STUCK] = 0, self.floor
-        self.since = np.zeros(self.odds.shape, np.int32)
+        self.odds[:, HEALTHY], self.odds[:, STUCK] = 0, floor
         self.assumed, self.notes = all_healthy(aps), np.zeros((4, aps), np.float32)
         self.last_dbm = np.zeros(aps, np.float32)
-        self.scans, self.novelty = 0, 1.0
+        self.scans = 0
         self._recent = np.full((3, _REMEMBERED), 1e6, np.float32)
         self._visits, self._margin = np.zeros(_SQUARES, np.float32), doubt.margin
         self._belief = _Belief(
             self.odds,
-            self.since,
             self.assumed,
             self.notes,
             surveyed_share,
-            self.floor,
+            floor,
             doubt.mended,
             weak_dbm,
         )
@@ -97,11 +95,9 @@ class Health:
 
         `last_dbm` holds its device's latest reading of each access point, and is kept up to date.
         """
-        self.novelty, visits = _visit(self._recent, self._visits, answer, self.scans)
+        novelty, visits = _visit(self._recent, self._visits, answer, self.scans)
         margin = self._margin * visits / (visits + 3)
-        _revise(
-            self._belief, rssi_dbm, last_dbm, expected, offset_db, self.novelty, margin, self.scans
-        )
+        _revise(self._belief, rssi_dbm, last_dbm, expected, offset_db, novelty, margin)
         self.scans += 1
 
 
@@ -135,7 +131,6 @@ def _revise(
     offset_db: float,
     novelty: float,
     margin: float,
-    number: int,
 ) -> None:
     odds, notes, fits, weakest_dbm = belief.odds, belief.notes, np.empty(len(NAMES)), 1e3
     for dbm in rssi_dbm:
@@ -147,12 +142,16 @@ def _revise(
             continue
         notes[SEEN, ap] += 1.0 if heard else chance
         assumed_db, repeated = belief.assumed[SHIFT, ap], rssi_dbm[ap] == last_dbm[ap]
-        excess_db = weigh_states(
+        # The reading has drawn the position towards where it fits, and that pull is undone here.
+        mean_dbm, free = expected[MEAN, ap], 1 - expected[LEVERAGE, ap]
+        excess_db = assumed_db + (rssi_dbm[ap] - offset_db - assumed_db - mean_dbm) / free
+        weigh_states(
             rssi_dbm[ap] - offset_db,
-            assumed_db,
+            excess_db,
             repeated,
-            expected,
-            ap,
+            mean_dbm,
+            expected[SHARPNESS, ap] * math.sqrt(free),
+            chance,
             belief.surveyed_share[ap],
             belief.weak_dbm,
             fits,
@@ -166,11 +165,9 @@ def _revise(
         else:  # missing a strong signal is no error of the map, so it tells at a familiar place too
             strong = audible(expected[MEAN, ap] - belief.weak_dbm) ** 2
             weight = max(novelty, strong * math.sqrt(novelty))
-            # What is weaker than all that was heard may be lost to noise, or to a deaf receiver.
-            if weakest_dbm > belief.weak_dbm + _DEAF_DB:
-                weight *= audible(expected[MEAN, ap] - min(weakest_dbm, belief.weak_dbm + 25))
+            weight *= within_hearing(expected[MEAN, ap], weakest_dbm, belief.weak_dbm)
         best = -1e30
-        rare = 0.01 / (belief.surveyed_share[ap] + 0.01)  # and so poorly mapped
+        rare = rarity(belief.surveyed_share[ap])
         odds[ap, HEALTHY] += weight * (margin + rare) * (1.0 if heard else chance)
         for state in range(len(NAMES)):
             odds[ap, state] += weight * math.log(fits[state]) if fits[state] > RULED_OUT else -1e3
@@ -179,8 +176,6 @@ def _revise(
         for state in range(len(NAMES)):
             floor = f32(belief.floor + belief.mended * odds[ap, HEALTHY] * (state != HEALTHY))
             odds[ap, state] = max(odds[ap, state] - best, floor)
-            if odds[ap, state] == floor:
-                belief.since[ap, state] = number + 1
             fits[state] = math.exp(odds[ap, state])
             total += fits[state]
             if state >= SHIFTED:

@@ -14,8 +14,8 @@ from radiosim.matching import in_time_order
 from ..common.readings import require_dbm
 from .arrays import Floats
 from .charting import chart
+from .diagnosis import diagnose
 from .health import Doubt, Health
-from .history import History
 from .locator import Locator
 from .summary import ANSWER, LABEL, MISFIT, RADIUS, SHARE, STOREY, X, Y
 from .tuning import tune
@@ -117,12 +117,7 @@ class Bayes(TrackingMatcher):
 
     def health(self, scans: Scans) -> list[Row]:
         """Each access point's `state`; a fault has the rows where it `start`s and `stop`s."""
-        history = History(self.atlas.surveyed_share, self.atlas.radio.weak_dbm, _POOLED)
-        row_of: list[int] = []
-        for row, _ in self._together(scans, history):
-            if history.scans > len(row_of):
-                row_of.append(row)
-        return history.rows(self.ap_ids, row_of)
+        return diagnose(self.atlas, self.tuning, self.ap_ids, scans)
 
     def _fresh_health(self, doubt: Doubt) -> Health:
         return Health(self.atlas.surveyed_share, self.atlas.radio.weak_dbm, doubt)

@@ -1,77 +1,130 @@
 """Pairs of access points that read like each other's map, as when two are put back wrongly.
 
-Either alone may look only a little odd, but chance seldom makes each fit the other's map.
+Either alone may look only a little odd, but chance seldom makes each fit the other's map. All pairs
+are screened roughly, and the likeliest are tried with both left out of the positions.
 """
 
 import math
 
 import numpy as np
 
-from .arrays import Floats, Ints, fast_kernel
-from .likelihood import STRAY, WILD_PER_DB, student
+from radiosim.common.kernels import over_rows
+
+from .arrays import Floats, Ints, f32, fast_kernel, fast_log
+from .likelihood import stray_density
+from .pooling import Series, lasting
 from .radio_map import CHANCE, MEAN, SHARPNESS
+from .sample import OFFSET, SHARE, VARIANCE, Located, blurred, density, sample_of, without
+from .spells import IN_REACH, Fault
+from .witnesses import Testimony
 
-_MOST_APS, _LEAST_SHARE = 200, 0.02
-_AT_FIRST, _LATER = 3.0, 8.0  # nats that each of the two needs, from the start or after a change
+_MOST_APS, _LEAST_SHARE, _FEWEST_TRIED = 200, 0.02, 30
+_DOUBT = 2.5  # nats among a dozen access points; more of them make more pairs that fit by chance
+_MOST_NATS = 4.0  # of one scan
+_SURE, _ANYWHERE = 0.9, 0.1  # which faint signals get through is the least sure part of a map
+_SLACK = 0.6  # nats that the screen allows each scan, which each of a pair has drawn astray
+_STRIDE, _FLOOR = 8, -5.0  # scans between the starts that it tries, and what a start costs
 
 
-class Swaps:
-    """Bounded log odds that each of the most heard access points reads like each other one."""
-
-    def __init__(self, surveyed_share: Floats) -> None:
-        aps = np.argsort(-surveyed_share, kind="stable")[:_MOST_APS]
-        self._aps = aps[surveyed_share[aps] >= _LEAST_SHARE]
-        self._odds = np.full((len(self._aps),) * 2, -_AT_FIRST)
-        self._since = np.zeros(self._odds.shape, np.int64)
-
-    def take_in(
-        self, dbm: Floats, shift_db: Floats, expected: Floats, weight: float, number: int
-    ) -> None:
-        _take_in(self._aps, self._odds, self._since, dbm, shift_db, expected, weight, number)
-
-    def found(self, excluded: set[int]) -> dict[int, tuple[int, int]]:
-        """For each swapped access point, its likeliest partner and the scan that it dates from."""
-        swapped: dict[int, tuple[int, int]] = {}
-        both = np.tril(np.minimum(self._odds, self._odds.T), -1)
-        for pair in sorted(map(tuple, np.argwhere(both > 0)), key=lambda pair: -both[pair]):
-            one, other = self._aps[[*pair]].tolist()
-            if not {one, other} & (excluded | swapped.keys()):
-                since = int(min(self._since[pair], self._since.T[pair]))
-                swapped |= {one: (other, since), other: (one, since)}
-        return swapped
+def swaps(
+    shares: Floats,
+    rssi_dbm: Floats,
+    testimony: Testimony,
+    series: Series,
+    alone: Floats,
+    benefit: float,
+) -> list[Fault]:
+    """Both of each pair. It must explain more than the nats that either has for a fault `alone`."""
+    aps = np.argsort(-shares, kind="stable")[:_MOST_APS]
+    aps = aps[shares[aps] >= _LEAST_SHARE]
+    odds = _screen(rssi_dbm, testimony, aps)
+    likely = np.argwhere(odds > _DOUBT)
+    pairs = aps[likely[np.argsort(-odds[*likely.T])[: max(len(aps), _FEWEST_TRIED)]]]
+    scans, found = np.arange(len(rssi_dbm)), []
+    nats = np.zeros((len(pairs), len(scans)), np.float32)
+    if len(pairs):
+        located = testimony.located
+        over_rows(lambda rows: _try(located, scans[rows], rssi_dbm, pairs, nats), len(scans), 256)
+    for pair, gained in zip(pairs.tolist(), nats, strict=True):
+        due = np.maximum(testimony.expected[:, CHANCE, pair], ~np.isnan(rssi_dbm[:, pair])).max(1)
+        rows = np.flatnonzero((due > IN_REACH) & testimony.inside)
+        doubt = _DOUBT + math.log(max(len(aps) / 12, 1)) - benefit
+        beyond, start = lasting(gained[rows], series.take(rows, due[rows]), doubt)
+        if beyond > alone[pair].max():
+            found.append((beyond, int(rows[start]) if start else 0, pair))
+    faults: dict[int, Fault] = {}
+    for beyond, start, pair in sorted(found, reverse=True):
+        if faults.keys().isdisjoint(pair):
+            for ap, other in (pair, pair[::-1]):
+                faults[ap] = Fault(ap, "moved", beyond, start, len(scans), partner=other)
+    return list(faults.values())
 
 
 @fast_kernel
-def _take_in(
-    aps: Ints,
-    odds: Floats,
-    since: Ints,
-    dbm: Floats,
-    shift_db: Floats,
-    expected: Floats,
-    weight: float,
-    number: int,
-) -> None:
-    for i, one in enumerate(aps):
-        own = _fit(dbm[one], expected, one)
-        if abs(shift_db[one]) > 5:  # a change of power is the simpler story
-            own = _fit(dbm[one] - shift_db[one], expected, one)
-        for j, other in enumerate(aps):
-            if math.isnan(dbm[one]) and expected[CHANCE, one] + expected[CHANCE, other] < 0.02:
+def _screen(rssi_dbm: Floats, testimony: Testimony, aps: Ints) -> Floats:
+    """The log odds of a swap of each pair, below the diagonal, if scans were independent."""
+    count = len(aps)
+    odds, lately = np.zeros((count, count), np.float32), np.zeros((count, count), np.float32)
+    expected, missed = np.empty((3, count), np.float32), np.empty(count, np.float32)
+    fits = np.empty(count, np.float32)
+    rows = np.flatnonzero(testimony.inside)
+    for number, row in enumerate(rows):
+        for i, ap in enumerate(aps):
+            for kind in range(3):
+                expected[kind, i] = testimony.expected[row, kind, ap]
+            missed[i] = fast_log(f32(1) - f32(_SURE) * expected[CHANCE, i])
+        slack = f32(_SLACK * 6 / max(testimony.located.weights[row].sum(), 6) / 2)
+        for i, ap in enumerate(aps):
+            dbm, under, own = rssi_dbm[row, ap] - testimony.offset_db[row], missed, missed[i]
+            if not math.isnan(dbm):
+                for j in range(count):
+                    error_db, chance = dbm - expected[MEAN, j], f32(_SURE) * expected[CHANCE, j]
+                    fits[j] = fast_log(density(error_db, expected[SHARPNESS, j], chance))
+                under, own = fits, fits[i] - slack
+            for j in range(count):
+                lately[i, j] += under[j] - own
+        if (len(rows) - 1 - number) % _STRIDE == 0:
+            for i in range(count):
+                for j in range(i):
+                    odds[i, j] = max(odds[i, j] + lately[i, j] + lately[j, i], _FLOOR)
+            lately[:] = 0
+    return odds
+
+
+@fast_kernel
+def _try(located: Located, rows: Ints, rssi_dbm: Floats, pairs: Ints, nats: Floats) -> None:
+    """Fill `nats` (pairs, scans) with how much better these scans fit if a pair is swapped."""
+    count, radio = located.cells.shape[1], located.radio
+    rest, fits = np.empty((3, count), np.float32), np.empty((2, count), np.float32)
+    nowhere = radio.values[0, :, :count].copy()
+    for row in rows:
+        sample = sample_of(located, row)
+        for number, pair in enumerate(pairs):
+            if not (sample.near[pair[0]] or sample.near[pair[1]]):
                 continue
-            ratio = _fit(dbm[one], expected, other) / own
-            margin = 0.12 * max(expected[CHANCE, one], expected[CHANCE, other])
-            odds[i, j] = min(odds[i, j] + weight * (math.log(ratio) - margin), 2 * _LATER)
-            if odds[i, j] < -_LATER:
-                odds[i, j], since[i, j] = -_LATER, number + 1
+            without(sample, located.twins, pair, rest)
+            fits[:] = 1
+            for swapped in range(2):
+                for turn in range(2):
+                    dbm, ap = rssi_dbm[row, pair[turn]], pair[turn ^ swapped]
+                    maps = sample.maps[ap] if sample.near[ap] else nowhere
+                    _weigh(dbm, maps, rest, radio.weak_dbm, fits[swapped])
+            usual = other = f32(0)
+            for k in range(count):
+                usual += rest[SHARE, k] * fits[0, k]
+                other += rest[SHARE, k] * fits[1, k]
+            nats[number, row] = min(max(math.log(other / usual), -_MOST_NATS), _MOST_NATS)
 
 
 @fast_kernel
-def _fit(dbm: float, expected: Floats, ap: int) -> float:
-    chance, sharpness = 0.95 * expected[CHANCE, ap], expected[SHARPNESS, ap]
+def _weigh(dbm: float, maps: Floats, rest: Floats, weak_dbm: float, fits: Floats) -> None:
+    """Multiply `fits` (cells,) by the likelihood of a reading, or of its lack."""
     if math.isnan(dbm):
-        return 1 - chance
-    return (
-        chance * (student((dbm - expected[MEAN, ap]) * sharpness) * sharpness + WILD_PER_DB)
-        + STRAY / 25
-    )
+        for k in range(len(fits)):
+            fits[k] *= f32(1) - f32(_SURE) * maps[CHANCE, k]
+        return
+    stray = f32(_ANYWHERE * stray_density(dbm, weak_dbm))
+    for k in range(len(fits)):
+        sharpness = blurred(maps[SHARPNESS, k], rest[VARIANCE, k])
+        error_db = dbm - maps[MEAN, k] - rest[OFFSET, k]
+        fits[k] *= density(error_db, sharpness, f32(_SURE) * maps[CHANCE, k]) + stray

@@ -1,7 +1,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from radiosim_matchers.bayes.swaps import Swaps
 
 import radiosim
 from radiosim.engine import survey
@@ -97,13 +96,6 @@ def test_the_command_prints_faults_and_writes_every_row_as_text(cli, surveyed, t
 def test_what_cannot_be_judged_is_refused(spec, rssi, message):
     with pytest.raises(radiosim.InputError, match=message):
         radiosim.health(radiosim.fit(hall(), spec), survey_of(np.full((3, 4), rssi)))
-
-
-def test_an_access_point_is_never_its_own_partner():
-    swaps, expected = Swaps(np.ones(2)), np.float32([[-50, -80], [0.25] * 2, [1, 1], [0, 0]])
-    for number in range(20):  # the first is as on its map, but was believed to be shifted
-        swaps.take_in(np.float32([-50, -80]), np.float32([10, 0]), expected, 1.0, number)
-    assert swaps.found(set()) == {}
 
 
 def test_a_loud_access_point_that_flaps_is_not_taken_for_a_weak_one():

@@ -1,0 +1,118 @@
+"""The faults that explain a whole batch of scans.
+
+A fault corrupts the positions by which it and the others are judged. So the scans are located again
+with the suspected faults undone, and everything is judged afresh.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from radiosim import Scans
+
+from .arrays import Flags, Floats, Ints
+from .atlas import Atlas
+from .batch import Batch
+from .locator import Gain, Tuning
+from .pooling import Series, series_at, worth
+from .radio_map import SHARPNESS
+from .spells import Fault, Link, change, excess_db, repetitions, silences
+from .swaps import swaps
+from .verdicts import ENOUGH_SEEN, Row
+from .witnesses import Testimony, testify
+
+_BENEFITS = (2.0, 0.0, 0.0)  # of the doubt in each round, in nats: the first only names suspects
+_EVERYWHERE = 0.02  # the least correlation of two scans' errors
+_USUAL_DRIFT, _USUAL_COUNTS_AS = 0.15, 3  # in variances of a reading, and in access points
+_ABSORBED = 4  # access points' errors can be hidden by a position and an offset
+
+
+def diagnose(atlas: Atlas, tuning: Tuning, ap_ids: Sequence[str], scans: Scans) -> list[Row]:
+    """One row for each spell of a fault, and for each access point that had none."""
+    batch, faults, rows = Batch.of(scans), list[Fault](), list[Row]()
+    gains, undone = np.tile(Gain(), (len(batch.row), 1)), None
+    for benefit in _BENEFITS:
+        testimony = testify(atlas, tuning, *_undo(faults, batch.rssi_dbm), gains)
+        faults, seen = _judge(atlas, tuning, batch, testimony, benefit)
+        gains, named = _gains(testimony.offset_db, batch.device), {fault[:2] for fault in faults}
+        del testimony  # it is several times the size of the scans
+        if named == undone:
+            break
+        undone = named
+    spells: list[list[Row]] = [[] for _ in ap_ids]
+    for fault in sorted(faults, key=lambda fault: fault.start):
+        spells[fault.ap].append(
+            {
+                "state": fault.state,
+                "start": int(batch.row[fault.start]),
+                "stop": int(batch.row[fault.stop]) if fault.stop < len(batch.row) else None,
+                "shift_db": fault.shift_db,
+                "swapped_with": None if fault.partner is None else ap_ids[fault.partner],
+            }
+        )
+    for ap, ap_id in enumerate(ap_ids):
+        which = {"ap": ap_id, "survey_share": round(float(atlas.surveyed_share[ap]), 4)}
+        found = spells[ap] or [{"state": "healthy" if seen[ap] else "unknown"}]
+        rows += [which | row for row in found]
+    return rows
+
+
+def _undo(faults: list[Fault], rssi_dbm: Floats) -> tuple[Floats, Flags]:
+    """The readings as they would have been, and which of them can be told."""
+    mended, usable = rssi_dbm.copy(), np.ones(rssi_dbm.shape, bool)
+    for fault in faults:
+        spell = slice(fault.start, fault.stop)
+        if fault.partner is not None:
+            mended[spell, fault.ap] = rssi_dbm[spell, fault.partner]
+        elif fault.shift_db is not None:
+            mended[spell, fault.ap] -= fault.shift_db
+        else:
+            usable[spell, fault.ap] = False
+    return mended, usable
+
+
+def _gains(offset_db: Floats, device: Ints) -> Floats:
+    """A `Gain` for each scan from all of its device's, (scans, 2)."""
+    scans = np.bincount(device)
+    mean_db = np.bincount(device, offset_db) / scans
+    scatter = np.bincount(device, (offset_db - mean_db[device]) ** 2)
+    return np.column_stack([mean_db, (scatter + 2 * Gain().variance) / (scans + 1)])[device]
+
+
+def _judge(
+    atlas: Atlas, tuning: Tuning, batch: Batch, testimony: Testimony, benefit: float
+) -> tuple[list[Fault], Flags]:
+    """The faults, and which access points enough scans were near to."""
+    shares, scans = atlas.surveyed_share, len(batch.row)
+    links = [Link.of(*each, batch.rssi_dbm, testimony) for each in enumerate(shares.tolist())]
+    links = [link for link in links if len(link.rows)]
+    series = series_at(atlas, tuning.usual_radius_m, testimony.cell)
+    series = series._replace(everywhere=_EVERYWHERE + _drift(links, series))
+    faults, alone, seen = [], np.zeros(len(shares)), np.zeros(len(shares), bool)
+    for link in links:
+        seen[link.ap] = link.due.sum() >= ENOUGH_SEEN and not np.isnan(link.dbm).all()
+        mute = repetitions(link, batch, series)
+        mute += silences(link.outside(mute), batch, series)
+        lasts = [fault.nats for fault in mute if fault.stop == scans]
+        changed, nats = (None, sum(lasts)) if lasts else change(link.outside(mute), series, benefit)
+        faults += [*mute, changed] if changed else mute
+        alone[link.ap] = nats
+    swapped = swaps(shares, batch.rssi_dbm, testimony, series, alone, benefit)
+    since = {fault.ap: fault.start for fault in swapped}
+    return [fault for fault in faults if fault.stop <= since.get(fault.ap, scans)] + swapped, seen
+
+
+def _drift(links: list[Link], series: Series) -> float:
+    """How much more than usual the bulk of access points are off their maps, in variances.
+
+    All are, after some months or where the scans keep to one place, and a fault must stand out.
+    """
+    if not links:
+        return 0.0
+    worths = worth(series, 0, len(series.place))
+    excess, firmness = np.transpose([excess_db(link, worths[link.rows], 0) for link in links])
+    known = np.flatnonzero(firmness >= np.quantile(firmness, 0.9) / 2)
+    sharpness = [np.median(links[each].expected[SHARPNESS]) for each in known]
+    variance = float(1.48 * np.median(abs(excess[known]) * sharpness)) ** 2
+    telling = max(len(known) - _ABSORBED, 0)
+    return max(variance - _USUAL_DRIFT, 0.0) * telling / (telling + _USUAL_COUNTS_AS)

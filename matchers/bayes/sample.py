@@ -1,0 +1,153 @@
+"""One scan over a sample of cells, which can be weighed again with some readings left out."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from radiosim.common.kernels import inline
+
+from .arrays import Flags, Floats, Ints, f32, fast_kernel, fast_log
+from .grid import BLOCK
+from .likelihood import NEGLIGIBLE, STRAY, USUAL_READINGS, WILD_PER_DB, _fast_exp, student
+from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap, Twins
+
+WIDER = 0.4  # cells are drawn by this power of the fit, to reach where fewer readings would point
+OFFSET, VARIANCE, SHARE = range(3)  # the rows that `without` fills
+_PULL, _FIRMNESS, _LOG = range(3)  # of the offset, and the log of a cell's weight
+_ALIKE = 0.15  # lesser twins take much time and change nothing
+
+
+class Located(NamedTuple):
+    """Scans with the `weights` of their readings, both (scans, aps), and the cells drawn for each.
+
+    `gains` (scans, 2) holds the mean and variance of each one's offset before it was read.
+    """
+
+    radio: RadioMap
+    twins: Twins
+    temper: float
+    rssi_dbm: Floats
+    weights: Floats
+    gains: Floats
+    cells: Ints
+    logs: Floats
+
+
+class Sample(NamedTuple):
+    """`maps` (aps, 3, cells) is set for the `near` access points.
+
+    `parts`, of the same shape, is what each reading with a weight adds to the `whole` (3, cells).
+    """
+
+    near: Flags
+    maps: Floats
+    weights: Floats
+    parts: Floats
+    whole: Floats
+
+
+@inline
+def density(error_db: float, sharpness: float, chance: float) -> float:
+    """Of a reading, per dB."""
+    return chance * (student(error_db * sharpness) * sharpness + f32(WILD_PER_DB)) + f32(STRAY / 25)
+
+
+@inline
+def blurred(sharpness: float, variance: float) -> float:
+    return f32(1) / np.sqrt(f32(1) / (sharpness * sharpness) + variance)
+
+
+@fast_kernel
+def draw(prior: Floats, fit: Floats, cells: Ints, logs: Floats) -> None:
+    """Fill `cells`, and the `logs` of the weights that undo the power `WIDER` in the `fit`."""
+    total = passed = 0.0
+    for cell in range(len(fit)):
+        total += prior[cell] * fit[cell]
+    taken = 0
+    for cell in range(len(fit)):
+        passed += prior[cell] * fit[cell]
+        while passed * len(cells) > (taken + 0.5) * total:
+            cells[taken], logs[taken] = cell, (1 / WIDER - 1) * fast_log(fit[cell])
+            taken += 1
+
+
+@fast_kernel
+def _gather(radio: RadioMap, cells: Ints, near: Flags) -> Floats:
+    """The map at these `cells`. Access points that reach any of them are added to `near`."""
+    blocks, maps = cells // BLOCK, np.empty((len(near), 3, len(cells)), np.float32)
+    for k, block in enumerate(blocks):
+        if k == 0 or block != blocks[k - 1]:
+            for ap in range(len(near)):
+                near[ap] |= radio.slots[block, ap] > 0
+    for reached in np.flatnonzero(near):
+        for k in range(len(cells)):
+            slot, within = radio.slots[blocks[k], reached], cells[k] % BLOCK
+            for kind in range(3):
+                maps[reached, kind, k] = radio.values[slot, kind, within]
+    return maps
+
+
+@fast_kernel
+def sample_of(located: Located, row: int) -> Sample:
+    rssi_dbm, weights, count = located.rssi_dbm[row], located.weights[row], located.cells.shape[1]
+    near, heard, (gain_db, variance) = weights > 0, np.flatnonzero(weights), located.gains[row]
+    maps = _gather(located.radio, located.cells[row], near)
+    parts, whole = np.empty_like(maps), np.empty((3, count), np.float32)
+    centre = np.full(count, gain_db, np.float32)
+    for _ in range(2):  # outliers from the offset count for little
+        whole[_PULL], whole[_FIRMNESS] = gain_db / variance, 1 / variance
+        for ap in heard:
+            dbm, weight = rssi_dbm[ap], weights[ap]
+            for k in range(count):
+                error, precision = dbm - maps[ap, MEAN, k], maps[ap, SHARPNESS, k] ** 2
+                share = weight * precision * min(f32(20) * maps[ap, CHANCE, k], f32(1))
+                share /= f32(1) + (error - centre[k]) ** 2 * precision * f32(0.1)
+                parts[ap, _PULL, k], parts[ap, _FIRMNESS, k] = share * error, share
+            for k in range(count):
+                whole[_PULL, k] += parts[ap, _PULL, k]
+                whole[_FIRMNESS, k] += parts[ap, _FIRMNESS, k]
+        centre = whole[_PULL] / whole[_FIRMNESS]
+    whole[_LOG] = located.logs[row]
+    temper = f32(min(located.temper * math.sqrt(USUAL_READINGS / max(weights.sum(), 1.0)), 1.0))
+    for ap in heard:
+        dbm, weight = rssi_dbm[ap], weights[ap]
+        for k in range(count):
+            firmness = whole[_FIRMNESS, k] - parts[ap, _FIRMNESS, k]
+            error = dbm - maps[ap, MEAN, k] - (whole[_PULL, k] - parts[ap, _PULL, k]) / firmness
+            sharpness = blurred(maps[ap, SHARPNESS, k], weight / firmness)
+            fit = density(error, sharpness, maps[ap, CHANCE, k])
+            parts[ap, _LOG, k] = temper * weight * fast_log(fit)
+    return Sample(near, maps, weights, parts, whole)
+
+
+@fast_kernel
+def without(sample: Sample, twins: Twins, aps: Ints, rest: Floats) -> None:
+    """Fill `rest` (3, cells), leaving out the readings of `aps` and what twins repeat of them."""
+    count, least = rest.shape[1], f32(1e30)
+    for k in range(count):
+        least = min(least, f32(0.01) * sample.whole[_FIRMNESS, k])
+    for kind in range(3):
+        for k in range(count):
+            rest[kind, k] = sample.whole[kind, k]
+    for ap in aps:
+        for link in range(twins.starts[ap] - 1, twins.starts[ap + 1]):
+            twin, likeness = ap, f32(1)
+            if link >= twins.starts[ap]:
+                twin, likeness = twins.others[link], f32(twins.likeness[link])
+                if likeness < _ALIKE or twin in (aps[0], aps[-1]):
+                    continue
+            if sample.weights[twin] > 0:
+                for kind in range(3):
+                    for k in range(count):
+                        rest[kind, k] -= likeness * sample.parts[twin, kind, k]
+    top, total = f32(-1e30), f32(0)
+    for k in range(count):
+        top = max(top, rest[_LOG, k])
+    for k in range(count):
+        rest[VARIANCE, k] = f32(1) / max(rest[_FIRMNESS, k], least)
+        rest[OFFSET, k] = rest[_PULL, k] * rest[VARIANCE, k]
+        rest[SHARE, k] = _fast_exp(max(rest[_LOG, k] - top, f32(-NEGLIGIBLE)))
+        total += rest[SHARE, k]
+    for k in range(count):
+        rest[SHARE, k] /= total

@@ -1,0 +1,160 @@
+"""The faults that one access point's readings show, against what the others lead one to expect."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints, f32, fast_kernel
+from .batch import Batch
+from .evidence import FAR, HEALTHY, NAMES, SHIFTED, SHIFTS_DB, fading_dbm, rarity, weigh_states
+from .pooling import Series, lasting, pooled, unbroken, worth
+from .radio_map import CHANCE, MEAN, SHARPNESS
+from .witnesses import Testimony
+
+IN_REACH = 0.03  # a scan with less chance of hearing an access point says nothing by missing it
+_SILENT, _STUCK, _MOVED, _SHIFTED, _RECOVERY = 4.0, 8.0, 5.0, 3.0, 10.0  # the nats that each takes
+_MOST_NATS = 3.0  # of one reading's level: a map's errors have heavier tails than noise has
+_DEAF_NATS = 6.0  # of a device that never hears an access point, since it may lack the band
+_LEAST_SHIFT_DB = 6.0
+
+
+class Fault(NamedTuple):
+    """From scan `start` up to `stop`, with `nats` of evidence beyond doubt."""
+
+    ap: int
+    state: str
+    nats: float
+    start: int
+    stop: int
+    shift_db: float | None = None
+    partner: int | None = None
+
+
+class Link(NamedTuple):
+    """An access point in the `rows` that heard it or might have. `expected` is (3, rows)."""
+
+    ap: int
+    surveyed_share: float
+    weak_dbm: float
+    rows: Ints
+    dbm: Floats
+    expected: Floats
+
+    @classmethod
+    def of(cls, ap: int, share: float, rssi_dbm: Floats, testimony: Testimony) -> "Link":
+        dbm = rssi_dbm[:, ap] - testimony.offset_db
+        near = ~np.isnan(dbm) | (testimony.expected[:, CHANCE, ap] > IN_REACH)
+        rows = np.flatnonzero(near & testimony.inside)
+        weak_dbm = fading_dbm(testimony.located.radio.weak_dbm)
+        return cls(ap, share, weak_dbm, rows, dbm[rows], testimony.expected[rows, :, ap].T.copy())
+
+    @property
+    def due(self) -> Floats:
+        return np.where(np.isnan(self.dbm), self.expected[CHANCE], np.float32(1))
+
+    def outside(self, faults: list[Fault]) -> "Link":
+        kept = np.ones(len(self.rows), bool)
+        for fault in faults:
+            kept[slice(*self.rows.searchsorted([fault.start, fault.stop]))] = False
+        expected = np.ascontiguousarray(self.expected[:, kept])
+        return self._replace(rows=self.rows[kept], dbm=self.dbm[kept], expected=expected)
+
+    def fault(self, state: str, nats: float, start: int, stop: int, scans: int) -> Fault:
+        """`start` and `stop` count among the `rows`, and those of the result among all `scans`."""
+        stop = int(self.rows[stop]) if stop < len(self.rows) else scans
+        return Fault(self.ap, state, nats, int(self.rows[start]) if start else 0, stop)
+
+
+def silences(link: Link, batch: Batch, series: Series) -> list[Fault]:
+    heard, chance, device = ~np.isnan(link.dbm), link.expected[CHANCE], batch.device[link.rows]
+    nats = -np.log1p(-0.95 * chance) - rarity(link.surveyed_share) * chance
+    # Missing a strong signal is no error of the map, so it tells at a familiar place too.
+    strong = 1 / (1 + np.exp((link.weak_dbm + 10 - link.expected[MEAN]) / 4))
+    series = series.take(link.rows, link.due)
+    telling = series._replace(due=series.due * (1 - 0.9 * strong))
+    runs, found = unbroken(nats, heard, telling, _SILENT, _RECOVERY), []
+    able = np.isin(device, device[heard]) if runs else heard
+    for _, start, stop in runs:
+        part, known = nats[start:stop], able[start:stop]
+        deaf = np.minimum(np.bincount(device[start:stop], part * ~known), _DEAF_NATS)
+        if stop == len(nats) or part[known].sum() + deaf.sum() > _SILENT + _RECOVERY:
+            beyond = max(pooled(nats, series, start, stop) - _SILENT, 0.0)  # as a swap's would be
+            found.append(link.fault("silent", beyond, start, stop, len(batch.row)))
+    return found
+
+
+def repetitions(link: Link, batch: Batch, series: Series) -> list[Fault]:
+    rows, dbm = link.rows, batch.rssi_dbm[:, link.ap]
+    now, before, later = dbm[rows], dbm[batch.before[rows]], batch.after[rows]
+    same = (now == before) & (batch.before[rows] < rows)
+    # Each device changes once more as the fault begins, to the value that it then keeps.
+    kept = (dbm[later] == now) & (dbm[batch.after[later]] == now) & (later > rows)
+    # Where the other readings repeat too, that is the phone's doing.
+    nats = same * np.log((batch.readings[rows] + 2) / (batch.repeats[rows] - same + 0.6))
+    broken, series = (abs(now - before) > 0) & ~kept, series.take(rows, link.due / 2)
+    runs = unbroken(nats.astype(np.float32), broken, series, _STUCK, _RECOVERY)
+    return [link.fault("stuck", each, start, stop, len(batch.row)) for each, start, stop in runs]
+
+
+def change(link: Link, series: Series, benefit: float) -> tuple[Fault | None, float]:
+    """The likeliest shift or move that lasts, and the nats for any, even one too small to name.
+
+    It is given a `benefit` of the doubt, in nats.
+    """
+    scans, series = len(series.place), series.take(link.rows, link.due)
+    found, most = [], 0.0
+    for state, nats, start in _changes(link, series, benefit):
+        if np.isnan(link.dbm[start:]).all():
+            continue
+        fault, most = link.fault(NAMES[state], nats, start, len(link.rows), scans), max(most, nats)
+        if state >= SHIFTED:
+            shift_db = excess_db(link, worth(series, start, len(link.rows)), start)[0]
+            if shift_db * np.sign(SHIFTS_DB[state - SHIFTED]) < _LEAST_SHIFT_DB - benefit / 2:
+                continue
+            fault = fault._replace(shift_db=round(shift_db, 1))
+        found.append(fault)
+    if not found:
+        return None, most
+    best = max(found, key=lambda fault: fault.nats)
+    # The state that fits best may do so only from where the fault shows most.
+    alike = [fault for fault in found if fault.state == best.state and fault.nats > best.nats / 2]
+    return min(alike, key=lambda fault: fault.start) if best.state == "moved" else best, most
+
+
+@fast_kernel
+def _changes(link: Link, series: Series, benefit: float) -> list[tuple[int, float, int]]:
+    """The states that are beyond doubt, each with its nats and start."""
+    nats, fits = np.empty((len(NAMES), len(link.dbm)), np.float32), np.empty(len(NAMES))
+    share = link.surveyed_share
+    for row, dbm in enumerate(link.dbm):
+        mean_dbm, sharpness, chance = link.expected[:, row]
+        weigh_states(
+            dbm, dbm - mean_dbm, False, mean_dbm, sharpness, chance, share, link.weak_dbm, fits
+        )
+        for state in range(FAR, len(NAMES)):
+            nats[state, row] = math.log(fits[state] / fits[HEALTHY])
+    margin, most = f32(rarity(share)) * series.due, f32(_MOST_NATS)
+    found = []
+    for state in range(FAR, len(NAMES)):
+        doubt = (_MOVED if state < SHIFTED else _SHIFTED) - benefit
+        beyond, start = lasting(np.clip(nats[state], -most, most) - margin, series, doubt)
+        if beyond > 0:
+            found.append((state, beyond, start))
+    return found
+
+
+@fast_kernel
+def excess_db(link: Link, worths: Floats, start: int) -> tuple[float, float]:
+    """The usual excess of readings over the map from `start` on, and its precision."""
+    mean = firmness = 0.0
+    for turn in range(3):
+        pull, firmness = 0.0, 1e-12
+        for row in range(start, len(link.dbm)):
+            excess = link.dbm[row] - link.expected[MEAN, row]
+            if not math.isnan(excess):
+                weight = link.expected[CHANCE, row] * link.expected[SHARPNESS, row] ** 2
+                weight *= worths[row - start] / (1 + (turn > 0) * ((excess - mean) / 12) ** 2)
+                pull, firmness = pull + weight * excess, firmness + weight
+        mean = pull / firmness
+    return mean, firmness
