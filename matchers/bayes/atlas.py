@@ -1,12 +1,13 @@
 """`Atlas`: all that `fit` learns about a site."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .arrays import Floats, Ints
 from .grid import BLOCK, MOVES
-from .radio_map import RadioMap, Twins
+from .radio_map import RadioMap, Twins, sure_readings
 from .spots import Moves
 from .summary import Cells
 
@@ -34,6 +35,10 @@ class Atlas:
     floors: Floats | None
     buildings: np.ndarray | None
     labels: np.ndarray | None
+
+    @cached_property
+    def sure(self) -> Floats:
+        return sure_readings(self.radio, self.twins.heard_weight)
 
     def check(self) -> None:
         """Raise ValueError unless every index is in range, since kernels do not check theirs."""

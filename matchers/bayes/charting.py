@@ -39,6 +39,7 @@ class Workings(NamedTuple):
     """What it takes to chart the site again with some of its places left out."""
 
     surveyed: Surveyed
+    rssi_dbm: Floats  # as measured, with each device's own gain
     mapper: Mapper
     grid: Grid
     gap_m: float
@@ -81,7 +82,7 @@ def _by_position(
     atlas = _atlas(surveyed, grid, mapper.patches, mapper.twins, moves, share, labels, label)
     if plan and plan.has_stairs:
         atlas = replace(atlas, climbs_per_s=_CLIMBS_AT_STAIRS)
-    return atlas, Workings(surveyed, mapper, grid, gap, plan is not None)
+    return atlas, Workings(surveyed, survey.rssi_dbm, mapper, grid, gap, plan is not None)
 
 
 def _by_label(survey: Trace, at: Floats) -> Atlas:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .covariance import APART, Covariance, separations
+from .grain import Grain
 from .grid import BLOCK, halve
 from .places import Places
 
@@ -62,6 +63,7 @@ class Kriging(NamedTuple):
 
     level: Covariance
     coverage: Covariance
+    grain: Grain
     noise_variance: float
     weak_dbm: float
     gap_m: float
@@ -71,7 +73,7 @@ class Kriging(NamedTuple):
 
         `prior_dbm` has a row for each of the places and then each of the cells.
         """
-        apart = separations(near.at, np.vstack([near.at, cells]))
+        apart = separations(near.at, np.vstack([near.at, cells]), self.grain)
         wanted = np.r_[:own, len(near.at) : len(prior_dbm)]
         level = self.level.between(apart)
         coverage = level if self.coverage == self.level else self.coverage.between(apart)

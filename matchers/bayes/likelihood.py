@@ -14,9 +14,13 @@ from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap, Twins
 PRESENT, TRUSTED, SHIFT = range(3)  # the rows of what is assumed of each access point
 STRAY = 5e-4  # the chance of hearing an access point where it should be out of reach
 WILD_PER_DB = 2.5e-4  # the density of readings that have nothing to do with the map
-STEADINESS = 5.0  # of the number of readings in a scan: the shape of a gamma prior on its rate
+UNMAPPED = 4e-3  # the chance of a reading that the map gives no reason for, wherever the device is
+BLOCKED_PER_DB = 2e-4  # the density of readings far below the map; far above it there are none
+STEADINESS = 1.0  # of the number of readings in a scan: the shape of a gamma prior on its rate
+FOR_COUNT, FOR_SURE = 0.7, 0.75  # what that number counts for, and the lack of a sure reading
+LOUDER_PER_DB = 0.18  # nats: a body or a pocket weakens a whole scan, and little strengthens one
 USUAL_READINGS = 10.0
-OTHER_PHONE = 0.3  # the chance that a device's gain is not what was expected
+OTHER_PHONE = 0.4  # the chance that a device's gain is not what was expected
 NEGLIGIBLE = 30.0  # nats below the best cell
 PEAK_PER_SKEW = 1.6  # in spreads: the peak moves up, so that the mean stays about where it was
 
@@ -46,6 +50,15 @@ def student(error: float) -> float:
 
 
 @inline
+def bell(error: float) -> float:
+    """The density of Student's t with 15 degrees of freedom, and a scale of 1.15."""
+    base = f32(1) + error * error * f32(0.05)
+    base *= base
+    base *= base
+    return f32(0.3398) / (base * base)
+
+
+@inline
 def stray_density(dbm: float, weak_dbm: float) -> float:
     """Per dB, of readings from beyond an access point's reach. They are mostly weak."""
     return math.exp(-max(dbm - weak_dbm - 5, 0.0) / 8) / 18
@@ -68,6 +81,7 @@ def weigh_readings(twins: Twins, rssi_dbm: Floats, assumed: Floats, weights: Flo
 @fast_kernel
 def score(
     radio: RadioMap,
+    sure: Floats,
     heard_weight: Floats,
     rssi_dbm: Floats,
     assumed: Floats,
@@ -87,9 +101,9 @@ def score(
             readings += 1
             levels += weights[0, ap]
             count += weights[1, ap]
-            stray[ap] = STRAY * stray_density(rssi_dbm[ap], radio.weak_dbm)
-            alone[ap] = weights[0, ap] * fast_log(stray[ap] / STRAY)
-            alone[ap] += weighing.heard * weights[1, ap] * math.log(STRAY)
+            stray[ap] = UNMAPPED * math.exp(-max(rssi_dbm[ap] - radio.weak_dbm - 5, 0.0) / 14) / 27
+            alone[ap] = weights[0, ap] * fast_log(stray[ap] / UNMAPPED)
+            alone[ap] += weighing.heard * weights[1, ap] * math.log(UNMAPPED)
         if assumed[PRESENT, ap] < 0.95:
             doubted[doubts] = ap
             doubts += 1
@@ -116,8 +130,8 @@ def score(
             for cell in range(BLOCK):
                 error = dbm - values[slot, MEAN, cell]
                 precision = values[slot, SHARPNESS, cell] * values[slot, SHARPNESS, cell]
-                share = weight * precision * min(values[slot, CHANCE, cell] * f32(20), f32(1))
-                share /= f32(1) + error * error * precision * f32(0.05)
+                share = weight * precision * min(values[slot, CHANCE, cell] * f32(100), f32(1))
+                share /= f32(1) + error * error * precision * f32(0.14)
                 pull[cell] += share * error
                 firmness[cell] += share
         for cell in range(BLOCK):
@@ -126,26 +140,36 @@ def score(
             slot, weight, lost = radio.slots[block, ap], weights[0, ap], stray[ap]
             dbm = f32(rssi_dbm[ap] - assumed[SHIFT, ap] - weighing.offset_db)
             for_hearing = f32(weighing.heard * weights[1, ap] - weight)
+            for_sure = f32(weighing.heard * FOR_SURE * heard_weight[ap] * assumed[PRESENT, ap])
             if slot == 0:
                 continue
             for cell in range(BLOCK):
                 sharpness, chance = values[slot, SHARPNESS, cell], values[slot, CHANCE, cell]
                 error = (dbm - values[slot, MEAN, cell] - offset[cell]) * sharpness - peak
-                error = max(error * above, error * below)
-                joint = chance * (student(error) * sharpness + f32(WILD_PER_DB)) + lost
-                total[cell] += weight * fast_log(joint) + for_hearing * fast_log(
-                    chance + f32(STRAY)
+                blocked = f32(BLOCKED_PER_DB) if error < 0 else f32(0)
+                density = bell(max(error * above, error * below)) * sharpness + blocked
+                total[cell] += (
+                    weight * fast_log(chance * density + lost)
+                    + for_hearing * fast_log(chance + f32(UNMAPPED))
+                    + for_sure * chance * chance * chance
                 )
-        expected = pull
+        expected, due = pull, firmness
         for cell in range(BLOCK):
             expected[cell] = radio.expected[block * BLOCK + cell]
+            due[cell] = sure[block * BLOCK + cell]
         for ap in doubted[:doubts]:
             slot, gone = radio.slots[block, ap], (f32(1) - assumed[PRESENT, ap]) * heard_weight[ap]
             for cell in range(BLOCK):
-                expected[cell] -= gone * values[slot, CHANCE, cell]
-        for_missing, part = f32(weighing.heard * count), fit[block * BLOCK : (block + 1) * BLOCK]
+                chance = values[slot, CHANCE, cell]
+                expected[cell] -= gone * chance
+                due[cell] -= gone * chance * chance * chance
+        for_count, for_sure = (
+            f32(weighing.heard * FOR_COUNT * count),
+            f32(weighing.heard * FOR_SURE),
+        )
+        part = fit[block * BLOCK : (block + 1) * BLOCK]
         for cell in range(BLOCK):
-            missing = for_missing * fast_log(f32(STEADINESS) + expected[cell])
+            missing = for_count * fast_log(f32(STEADINESS) + expected[cell]) + for_sure * due[cell]
             part[cell] = temper * (total[cell] + beyond - missing)
     for cell in range(len(fit)):
         best = max(best, fit[cell])
@@ -166,7 +190,7 @@ def _offset(pull: float, firmness: float, small: float, large: float) -> tuple[f
     offset = ((far + lesser * near) if for_far > for_near else (near + lesser * far)) / (
         f32(1) + lesser
     )
-    gained = offset * (pull - f32(0.5) * firmness * offset)
+    gained = offset * (pull + f32(LOUDER_PER_DB) - f32(0.5) * firmness * offset)
     return offset, max(for_near, for_far) + fast_log(f32(1) + lesser) - gained
 
 

@@ -22,9 +22,9 @@ class Tuning(NamedTuple):
     readings have in common. `usual_radius_m` is a lone scan's, after `radius_scale`.
     """
 
-    temper: float = 0.65
-    heard: float = 0.7
-    offset_db: float = 1.5
+    temper: float = 0.75
+    heard: float = 0.65
+    offset_db: float = 2.0
     skew: float = 0.0
     radius_scale: float = 1.0
     usual_radius_m: float = 0.0
@@ -69,8 +69,8 @@ class Locator:
             tuning.skew,
         )
         weigh_readings(atlas.twins, rssi_dbm, assumed, self.weights)
-        heard_weight = atlas.twins.heard_weight
-        score(atlas.radio, heard_weight, rssi_dbm, assumed, self.weights, weighing, self._fit)
+        radio, heard_weight = atlas.radio, atlas.twins.heard_weight
+        score(radio, atlas.sure, heard_weight, rssi_dbm, assumed, self.weights, weighing, self._fit)
         return self._fit
 
     def conclude(

@@ -9,8 +9,8 @@ from radiosim.common.kernels import on_all_cores
 
 from .arrays import Floats, Ints
 from .calibration import Calibration, calibrate
-from .covariance import learn_covariance
 from .kriging import Kriging, Predictions, Tile, tiles
+from .learning import learn_covariance
 from .places import Places
 from .plans import Plan, expected_dbm
 from .radio_map import Patch, Twins, find_twins
@@ -87,15 +87,15 @@ def _patch(tile: Tile, aps: Ints, found: tuple[Floats, Floats, Floats]) -> Patch
 
 def _groups(places: Places, cells: Floats, gap_m: float, plan: Plan | None) -> list[_Group]:
     weak_dbm = places.weak_dbm
-    plain = learn_covariance(places, places.mean_dbm - weak_dbm, gap_m)
-    kriging = Kriging(plain, plain, places.noise_variance, weak_dbm, gap_m)
+    plain, grain = learn_covariance(places, places.mean_dbm - weak_dbm, gap_m)
+    kriging = Kriging(plain, plain, grain, places.noise_variance, weak_dbm, gap_m)
     others = np.flatnonzero(places.heard.any(axis=0))
     groups = []
     if plan and places.heard[:, plan.aps].any():
         others = np.setdiff1d(others, plan.aps)
         prior_dbm, own = expected_dbm(plan, places, cells), places.of_aps(plan.aps)
-        level = learn_covariance(own, own.mean_dbm - prior_dbm[: len(own.at)], gap_m)
-        groups.append(_Group(plan.aps, prior_dbm, kriging._replace(level=level), True))
+        level, grain = learn_covariance(own, own.mean_dbm - prior_dbm[: len(own.at)], gap_m)
+        groups.append(_Group(plan.aps, prior_dbm, kriging._replace(level=level, grain=grain), True))
     if len(others):
         flat = np.broadcast_to(np.float32(weak_dbm), (len(places.at) + len(cells), len(others)))
         groups.append(_Group(others, flat, kriging, False))

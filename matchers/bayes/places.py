@@ -135,14 +135,6 @@ class Surveyed(NamedTuple):
         """These scans less the means of their places, (rows, aps)."""
         return self.survey.rssi_dbm[rows] - self.places.mean_dbm[self.place[rows]]
 
-    def noise_skewness(self) -> float:
-        """Of readings about the means of their places: below 0 where fades are deep."""
-        rows = some(len(self.place))
-        noise_db = self.noise_db(rows)[self.places.heard[self.place[rows]] > 2]
-        noise_db = noise_db[~np.isnan(noise_db)]
-        count = len(noise_db) + _USUAL_COUNTS_AS
-        return float((noise_db**3).sum() / count / self.places.noise_variance**1.5)
-
     def offset_variance(self) -> float:
         """Of the part of the noise that all readings of one scan have in common."""
         rows = some(len(self.place))

@@ -67,6 +67,15 @@ def assemble(patches: Iterable[Patch], cells: int, twins: Twins, weak_dbm: float
     return RadioMap(slots, np.ascontiguousarray(np.concatenate(values)), expected, weak_dbm)
 
 
+def sure_readings(radio: RadioMap, heard_weight: Floats) -> Floats:
+    """Like `expected`, but with each chance cubed: the readings that can hardly be missed."""
+    sure = np.zeros((len(radio.slots), BLOCK), np.float32)
+    for total, slots in zip(sure, radio.slots, strict=True):
+        chance = radio.values[slots[slots > 0], CHANCE]
+        total[:] = heard_weight[slots > 0] @ (chance * chance * chance)
+    return sure.ravel()
+
+
 def find_twins(level_errors: Floats, share_errors: Floats) -> Twins:
     """From standardised errors (rows, aps) of readings, and of how often they were heard."""
     by_level, by_share = _likeness(level_errors), _likeness(share_errors)

@@ -1,21 +1,21 @@
 """Choosing how far to trust a scan, by locating scans of places that were left out of the map."""
 
+import math
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Floats, fast_kernel
 from .atlas import Atlas
 from .charting import Workings
-from .locator import Locator, Tuning
+from .health import all_healthy
+from .locator import Gain, Locator, Tuning
 from .radio_map import assemble
-from .summary import ANSWER, CONFIDENCE, MISFIT, RADIUS, X, Y
+from .summary import ANSWER, CONFIDENCE, MISFIT, RADIUS, Cells, X, Y
 
 _FOLDS, _ENOUGH_PLACES, _FEWEST_PLACES, _SCANS = 5, 440, 10, 1000
-_CHOICES = {"temper": (0.45, 0.65, 0.9), "heard": (0.45, 0.7, 1.0), "offset_db": (0.5, 1.5, 4.0)}
-_SKEW, _CLEARLY_SKEWED = 0.3, -0.25  # tried only if the noise shows it, lest it win by chance
+_TRIALS, _DRAWS = 16, 32
 _MISFIT_MARGIN, _MOST_MISFIT = 3.5, 1.0  # a survey cannot show how much its site will change
 
 
@@ -29,34 +29,43 @@ class _Fold(NamedTuple):
 
 
 def tune(atlas: Atlas, workings: Workings | None) -> Tuning:
+    from scipy.optimize import minimize
+
     if workings is None or (places := len(workings.surveyed.places.at)) < _FEWEST_PLACES:
         return Tuning()
     folds = _folds(atlas, workings)
-    best = usual = Tuning()
 
-    @cache
-    def cost(tuning: Tuning) -> float:
-        # The error is noisy and changes little, so only a clear gain moves a value.
-        moved = np.count_nonzero(np.not_equal(tuning, usual))
-        return _trial(folds, tuning, aged=True)[0].mean() * (1 + moved * (0.002 + 0.3 / places))
+    def cost(steps: Floats) -> float:
+        # The fewer the places, the clearer a gain must be to move a value.
+        score_m = sum(_score_m(fold, _moved(steps)) for fold in folds)
+        return math.log(score_m) + (0.0005 + 0.1 / places) * steps @ steps
 
-    for name, values in _CHOICES.items():
-        best = min((best._replace(**{name: value}) for value in values), key=cost)
-    if workings.surveyed.noise_skewness() < _CLEARLY_SKEWED:
-        best = min(best, best._replace(skew=_SKEW), key=cost)
-    errors_m, answers = _trial(folds, best, aged=False)
+    options = {"maxfev": _TRIALS, "final_tr_radius": 0.2}
+    best = _moved(minimize(cost, np.zeros(4), method="COBYQA", options=options).x)
+    errors_m, answers = _trial(folds, best)
     scale = float(np.quantile(errors_m / answers[:, RADIUS], CONFIDENCE))
     scale **= places / (places + 20)  # a few places say little about the tail
     misfit = _MISFIT_MARGIN * float(np.quantile(answers[:, MISFIT], 0.99))
     return best._replace(
         radius_scale=scale,
         usual_radius_m=scale * float(np.median(answers[:, RADIUS])),
-        worst_misfit=min(max(misfit, usual.worst_misfit), _MOST_MISFIT),
+        worst_misfit=min(max(misfit, best.worst_misfit), _MOST_MISFIT),
+    )
+
+
+def _moved(steps: Floats) -> Tuning:
+    """Away from the usual values, by `steps` that each matter about as much."""
+    usual, (temper, heard, offset, skew) = Tuning(), steps.tolist()
+    return Tuning(
+        usual.temper * 1.3**temper,
+        usual.heard * 1.5**heard,
+        usual.offset_db * 2.2**offset,
+        0.5 * math.tanh(0.35 * skew),
     )
 
 
 def _folds(atlas: Atlas, workings: Workings) -> list[_Fold]:
-    (survey, _, place, places), mapper = workings.surveyed, workings.mapper
+    (*_, place, places), mapper = workings.surveyed, workings.mapper
     random = np.random.default_rng(0)
     fold = random.permutation(len(places.at)) % _FOLDS
     used = min(_FOLDS, -(-_ENOUGH_PLACES * _FOLDS // len(fold)))
@@ -67,7 +76,7 @@ def _folds(atlas: Atlas, workings: Workings) -> list[_Fold]:
         prior[: len(atlas.ease)] = workings.prior_from(kept)
         radio = assemble(mapper.from_only(kept), len(prior), atlas.twins, atlas.radio.weak_dbm)
         rows = random.permutation(np.flatnonzero(fold[place] == number))[: _SCANS // used]
-        scans, truth = survey.rssi_dbm[rows], places.at[place[rows], :2] - atlas.origin
+        scans, truth = workings.rssi_dbm[rows], places.at[place[rows], :2] - atlas.origin
         folds.append(
             _Fold(replace(atlas, radio=radio, prior=prior), scans, _aged(scans, random), truth)
         )
@@ -75,20 +84,50 @@ def _folds(atlas: Atlas, workings: Workings) -> list[_Fold]:
 
 
 def _aged(scans: Floats, random: np.random.Generator) -> Floats:
-    """Every third scan as if from another phone, after levels have drifted and some have gone."""
+    """Every other scan as if from another phone, after levels have drifted and some have gone."""
     aged = scans.copy()
-    part = aged[::3]
+    part = aged[::2]
     part += random.normal(0, 3, (len(part), 1)) + random.normal(0, 2, part.shape)
-    part[random.random(part.shape) < 0.2] = np.nan
+    part[random.random(part.shape) < random.uniform(0, 0.6, (len(part), 1))] = np.nan
     return aged
 
 
-def _trial(folds: list[_Fold], tuning: Tuning, aged: bool) -> tuple[Floats, Floats]:
+def _score_m(fold: _Fold, tuning: Tuning) -> float:
+    locator, healthy = Locator(fold.atlas, tuning), all_healthy(fold.scans.shape[1])
+    return sum(
+        energy_score(fold.atlas.cells, fold.atlas.prior, locator.score(scan, healthy, Gain()), x, y)
+        for scan, (x, y) in zip(fold.aged, fold.truth.tolist(), strict=True)
+    )
+
+
+@fast_kernel
+def energy_score(cells: Cells, prior: Floats, fit: Floats, x: float, y: float) -> float:
+    """A belief's mean distance from the truth, less half that between two draws from it.
+
+    Unlike the error of its median, this is smooth, and is least only where the belief is honest.
+    """
+    total = 0.0
+    for cell in range(len(fit)):
+        total += prior[cell] * fit[cell]
+    xs, ys, drawn, passed = np.zeros(_DRAWS), np.zeros(_DRAWS), 0, 0.0
+    for cell in range(len(fit)):
+        passed += prior[cell] * fit[cell] * (_DRAWS / total)
+        while drawn + 0.5 < passed:
+            xs[drawn], ys[drawn], drawn = cells.x[cell], cells.y[cell], drawn + 1
+    score = 0.0
+    for i in range(_DRAWS):
+        score += math.sqrt((xs[i] - x) ** 2 + (ys[i] - y) ** 2)
+        for j in range(i):
+            score -= math.sqrt((xs[i] - xs[j]) ** 2 + (ys[i] - ys[j]) ** 2) / _DRAWS
+    return score / _DRAWS
+
+
+def _trial(folds: list[_Fold], tuning: Tuning) -> tuple[Floats, Floats]:
     """The error in metres and the answer for each scan."""
     parts = []
     for fold in folds:
         locator, answers = Locator(fold.atlas, tuning), np.zeros((len(fold.scans), ANSWER))
-        for rssi_dbm, answer in zip(fold.aged if aged else fold.scans, answers, strict=True):
+        for rssi_dbm, answer in zip(fold.scans, answers, strict=True):
             locator.alone(rssi_dbm, answer)
         parts.append(answers)
     answers, truth = np.vstack(parts), np.vstack([fold.truth for fold in folds])

@@ -7,10 +7,11 @@ from radiosim_matchers.bayes import particles as pf
 from radiosim_matchers.bayes.chain import Trail
 from radiosim_matchers.bayes.echo import Echo
 from radiosim_matchers.bayes.health import all_healthy
-from radiosim_matchers.bayes.radio_map import Patch, Twins, assemble
+from radiosim_matchers.bayes.radio_map import Patch, Twins, assemble, sure_readings
 from radiosim_matchers.bayes.residuals import common_offset, expect
 from radiosim_matchers.bayes.spots import Moves
 from radiosim_matchers.bayes.summary import ANSWER, LABEL, RADIUS, STOREY, Cells, X, Y, summarise
+from radiosim_matchers.bayes.tuning import energy_score
 from scipy import optimize, stats
 from scipy.special import softmax
 
@@ -47,14 +48,15 @@ def test_score_is_the_tempered_likelihood_with_an_offset_integrated_out(skew):
     fit, weights = np.empty(CELLS, np.float32), weights_of(SCAN, assumed)
     assert weights[0] == pytest.approx([0.5, 1 / 1.5, 1 / 1.5, 0, 1])
     weighing = lk.Weighing(0.4, 0.9, 0.7, 1.0, 2.0, 30.0, skew)
-    lk.score(RADIO, TWINS.heard_weight, SCAN, assumed, weights, weighing, fit)
+    sure = sure_readings(RADIO, TWINS.heard_weight)
+    lk.score(RADIO, sure, TWINS.heard_weight, SCAN, assumed, weights, weighing, fit)
 
     heard = ~np.isnan(SCAN)
     (by_level, by_hearing), chance, spread = weights[:, heard], CHANCE[:, heard], SPREAD[:, heard]
     error = (SCAN - assumed[lk.SHIFT] - 1 - MEAN)[:, heard]
-    share = by_level * np.minimum(20 * chance, 1) / (spread**2 + error**2 / 20)
+    share = by_level * np.minimum(100 * chance, 1) / (spread**2 + 0.14 * error**2)
     offsets = np.linspace(-60, 60, 4001)
-    prior = 0.7 * stats.norm.pdf(offsets, 0, 2**0.5) + 0.3 * stats.norm.pdf(offsets, 0, 30**0.5)
+    prior = 0.6 * stats.norm.pdf(offsets, 0, 2**0.5) + 0.4 * stats.norm.pdf(offsets, 0, 30**0.5)
 
     def gaussian(offset):
         return np.exp(-0.5 * (share[..., None] * (error[..., None] - offset) ** 2).sum(axis=1))
@@ -64,10 +66,14 @@ def test_score_is_the_tempered_likelihood_with_an_offset_integrated_out(skew):
     cost = np.log(joint.sum(axis=1) / gaussian(offset[:, None, None])[:, 0])
     from_peak = error - offset[:, None] - lk.PEAK_PER_SKEW * skew * spread
     from_peak /= 1 - skew * np.sign(from_peak)
-    density = reading_density(SCAN[heard], from_peak, spread, chance)
-    expected = CHANCE @ (TWINS.heard_weight * assumed[lk.PRESENT])
-    hearing = np.log(chance + lk.STRAY) @ by_hearing - (5 + by_hearing.sum()) * np.log(5 + expected)
-    total = cost + np.log(density / (chance + lk.STRAY)) @ by_level + 0.7 * hearing
+    level = stats.t.pdf(from_peak, 15, scale=spread * (4 / 3) ** 0.5)
+    density = chance * (level + lk.BLOCKED_PER_DB * (from_peak < 0))
+    density += lk.UNMAPPED * np.exp(-(SCAN[heard] - WEAK_DBM - 5) / 14) / 27
+    due = TWINS.heard_weight * assumed[lk.PRESENT]
+    hearing = np.log(chance + lk.UNMAPPED) @ by_hearing - lk.FOR_SURE * CHANCE**3 @ (due * ~heard)
+    hearing -= lk.FOR_COUNT * (1 + by_hearing.sum()) * np.log(1 + CHANCE @ due)
+    total = cost - lk.LOUDER_PER_DB * offset + 0.7 * hearing
+    total += np.log(density / (chance + lk.UNMAPPED)) @ by_level
     total *= 0.9 * 0.4 * np.sqrt(10 / by_level.sum())
     np.testing.assert_allclose(np.log(fit), total - total.max(), atol=3e-3)
 
@@ -84,6 +90,15 @@ def test_the_answer_is_the_geometric_median_within_the_likeliest_building():
     inside = np.hypot(*(xy - median).T) < answer[RADIUS]
     assert belief[inside].sum() / belief.sum() == pytest.approx(0.9, abs=0.02)
     assert (answer[STOREY], answer[LABEL]) == (1, 1)
+
+
+def test_the_energy_score_is_the_distance_to_the_truth_less_half_the_spread():
+    xy, belief = np.indices((20, 20), "f4").reshape(2, -1), np.zeros(400, "f4")
+    belief[[3, 50, 222, 399]] = 0.125, 0.25, 0.5, 0.125
+    cells = Cells(*xy, *np.zeros((2, 400), "i4"), np.zeros(1, int), 1, 1.0)
+    apart_m = np.linalg.norm(xy[:, :, None] - xy[:, None], axis=0)
+    slow = belief @ apart_m[45] - belief @ apart_m @ belief / 2
+    assert energy_score(cells, np.sqrt(belief), 3 * np.sqrt(belief), 2, 5) == pytest.approx(slow)
 
 
 def test_expectations_average_the_map_over_the_belief():

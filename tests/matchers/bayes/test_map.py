@@ -5,14 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from radiosim_matchers.bayes import charting, places
-from radiosim_matchers.bayes.covariance import Covariance, learn_covariance, separations
+from radiosim_matchers.bayes.covariance import Covariance, separations
+from radiosim_matchers.bayes.grain import Grain
 from radiosim_matchers.bayes.grid import MOVES, lay_grid
 from radiosim_matchers.bayes.kriging import Kriging, tiles
+from radiosim_matchers.bayes.learning import Patches, learn_covariance
 from radiosim_matchers.bayes.places import Places, gap_m, gather, without_device_offsets
 from radiosim_matchers.bayes.radio_map import find_twins
 
 import radiosim
 from tests.matchers.examples import NAN, survey_of
+
+GRAIN = Grain(np.full(2, 20.0), 4.0, 0.3, np.random.default_rng(0).uniform(0.5, 2, (2, 8)))
 
 
 def scattered(count, aps, seed=0, size=40):
@@ -25,7 +29,7 @@ def scattered(count, aps, seed=0, size=40):
 
 def dense_prediction(kriging, at, dbm, target):
     def between(one, other):
-        return kriging.level.between(separations(one, other)).astype(float)
+        return kriging.level.between(separations(one, other, GRAIN)).astype(float)
 
     matrix = between(at, at) + np.eye(len(at)) * kriging.level.of_mean(9.0, 1.0)
     weights = np.linalg.solve(matrix, between(at, target))[:, 0]
@@ -35,7 +39,7 @@ def dense_prediction(kriging, at, dbm, target):
 
 def test_kriging_is_a_gaussian_process_that_leaves_each_place_out():
     known, cells = scattered(30, 2), scattered(4, 1, seed=1).at
-    kriging = Kriging(Covariance(), Covariance(), 9.0, -90.0, 5.0)
+    kriging = Kriging(Covariance(), Covariance(), GRAIN, 9.0, -90.0, 5.0)
     found = kriging.predict(known, 5, cells, np.full((34, 2), -90.0))
     for row, target in enumerate(np.vstack([known.at[:5], cells])):
         for ap in range(2):
@@ -54,12 +58,40 @@ def test_tiles_hold_every_cell_and_place_once():
 
 
 def test_the_covariance_of_a_drawn_field_is_recovered():
-    truth = Covariance(rough_db=6.0, rough_m=8.0, fading_db=4.0, smooth_db=3.0)
+    truth = Covariance(rough_db=6.0, rough_m=12.0, grain_m=30.0, fading_db=4.0, smooth_db=3.0)
     known = scattered(300, 30, size=15)
-    matrix = truth.between(separations(known.at, known.at)) + np.eye(300) * truth.of_mean(9.0, 1.0)
+    matrix = truth.between(separations(known.at, known.at, GRAIN)) + np.eye(300) * truth.of_mean(
+        9.0, 1.0
+    )
     field = np.linalg.cholesky(matrix) @ np.random.default_rng(1).normal(size=(300, 30))
-    found = learn_covariance(known, field, 3.0)
+    found, _ = learn_covariance(known, field, 3.0)
     assert (found.rough_db, found.fading_db) == pytest.approx((6, 4), rel=0.15)
+
+
+def test_the_gradient_of_the_misfit_is_its_slope():
+    known = scattered(60, 1)
+    columns = known.at.reshape(3, 20, 4), known.mean_dbm.reshape(3, 20), known.heard.reshape(3, 20)
+    patches, usual = Patches(*columns, 9.0), Covariance()
+
+    def misfit(away):
+        density = GRAIN.density * np.exp(away[11:]).reshape(2, -1)
+        grain = GRAIN._replace(angle=GRAIN.angle + away[10], density=density)
+        return patches.misfit(Covariance(*(usual * np.exp(away[:10])).tolist()), grain)
+
+    slopes = [(misfit(step)[0] - misfit(-step)[0]) / 4e-3 for step in 2e-3 * np.eye(27)]
+    np.testing.assert_allclose(misfit(np.zeros(27))[1], slopes, rtol=0.03, atol=0.05)
+
+
+def test_a_wall_is_found_from_the_levels_on_its_two_sides():
+    known, random = scattered(300, 30, size=20), np.random.default_rng(1)
+    known.at[:, 2:] = 0
+    normal = np.array([np.cos(0.6), np.sin(0.6)])
+    beyond = (known.at[:, :2] - 10) @ normal > 3
+    field = random.normal(0, 8, (2, 30))[beyond.astype(int)] + random.normal(0, 2, (300, 30))
+    _, grain = learn_covariance(known, field, 2.0)
+    assert grain.angle == pytest.approx(0.6, abs=0.05)
+    far, near, across = np.abs(np.diff(grain(10 + np.outer([-2, 0, 2, 4], normal)))).sum(axis=0)
+    assert across > 5 * max(far, near)
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 30)] * 2, st.integers(0, 2)), min_size=1, max_size=12))
