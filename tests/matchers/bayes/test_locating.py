@@ -127,7 +127,7 @@ def test_positions_that_scatter_about_a_few_stops_do_as_well_as_exact_ones():
 def test_errors_are_taken_as_skewed_only_where_fades_are_deep(model, surveyed):
     fades_db = np.random.default_rng(0).exponential(6, surveyed.rssi_dbm.shape)
     faded = radiosim.fit(surveyed.replace(rssi_dbm=surveyed.rssi_dbm - fades_db))
-    assert faded.matcher.tuning.skew > model.matcher.tuning.skew == 0
+    assert faded.matcher.tuning.skew > 0.15 > abs(model.matcher.tuning.skew)
 
 
 def test_buildings_that_share_coordinates_stay_apart():
