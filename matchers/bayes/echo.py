@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from .arrays import Floats, fast_kernel
-from .likelihood import SHIFT
+from .likelihood import SHIFT, TRUSTED
 from .radio_map import MEAN, SHARPNESS
 from .spots import LINGERS_S
 
 _DBM, _SHARPNESS, _ERROR_DB, _FORESEEN_DB = range(4)
 _FEWEST_TO_BE_STALE = 4  # readings; fewer may repeat by chance
+_REPEAT_WORTH = 0.15
 _STILL_CHANGE = 0.27  # a scan that changed by less was probably taken standing
 
 
@@ -29,8 +30,8 @@ class Echo:
     def __init__(self, aps: int) -> None:
         self._rows = np.zeros((4, aps), np.float32)
         self._rows[_DBM] = np.nan
-        self._sums = np.array([5.0, 20.0])  # of a regression of each error on the earlier ones
-        self._change = 0.7
+        self._sums = np.array([0.0, 50.0])  # of a regression of each error on the earlier ones
+        self._change, self._lasting = 0.7, 0.0
         self.foreseen_db = self._rows[_FORESEEN_DB]
 
     def compare(self, rssi_dbm: Floats) -> bool:
@@ -45,18 +46,29 @@ class Echo:
     def news(self) -> float:
         """What the scan that was last compared is worth, beside one with errors of its own."""
         unshared = min(self._change, 1.0)
-        return 1.1 * max(unshared / (2 - unshared), 0.05) ** 0.7
+        return 1.4 * max(unshared / (2 - unshared), 0.05) ** 0.4 * (1 - self._lasting) ** 0.6
 
     @property
     def still(self) -> float:
         """The chance that it was taken standing, since fading changes with every step."""
         return 1 / (1 + (self._change / _STILL_CHANGE) ** 3)
 
+    def without_repeats(self, rssi_dbm: Floats, assumed: Floats) -> Floats:
+        """`assumed`, with little trust in a reading that is just as last time.
+
+        It may have been cached far back along the way, and if it is new it tells little more.
+        """
+        assumed = assumed.copy()
+        assumed[TRUSTED, rssi_dbm == self._rows[_DBM]] *= _REPEAT_WORTH
+        return assumed
+
     def remember(
         self, rssi_dbm: Floats, expected: Floats, assumed: Floats, gain_db: float, elapsed_s: float
     ) -> None:
         share = 1 - math.exp(-elapsed_s / LINGERS_S)
-        _remember(self._rows, self._sums, rssi_dbm, expected, assumed, gain_db, share)
+        self._lasting = _remember(
+            self._rows, self._sums, rssi_dbm, expected, assumed, gain_db, share
+        )
 
 
 @fast_kernel
@@ -85,7 +97,8 @@ def _remember(
     assumed: Floats,
     gain_db: float,
     share: float,
-) -> None:
+) -> float:
+    """Returns the share of an access point's recent error that its next reading will have."""
     across, along = 0.99 * sums[0], 0.99 * sums[1] + 1e-3
     for ap in range(len(rssi_dbm)):
         error_db, earlier_db = 0.0, rows[_ERROR_DB, ap]
@@ -100,3 +113,4 @@ def _remember(
     slope = min(max(0.6 * across / along, 0.0), 0.7)
     for ap in range(len(rssi_dbm)):
         rows[_FORESEEN_DB, ap] = slope * rows[_ERROR_DB, ap]
+    return slope

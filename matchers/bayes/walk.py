@@ -8,14 +8,16 @@ from .arrays import Floats
 from .chain import Trail
 from .echo import Echo
 from .health import Health
+from .likelihood import weigh_readings
 from .locator import Gain, Locator, Tuning
-from .particles import COLUMNS, NORMALS, Motion, advance, resample
+from .motion import Motion, advance
+from .particles import TRAITS, resample, weigh
 from .summary import ANSWER, RADIUS, summarise
 
 USUAL_INTERVAL_S = 1.5
 _LOST_AFTER_S = 80.0  # the time scale on which a device that says nothing could be anywhere
 _COASTS_S = 6.0  # through scans with no news; after that the last answer stands
-_JUMP = 0.002  # the chance at each scan of being somewhere else altogether, so that it recovers
+_JUMP = 0.008  # the chance at each scan of being somewhere else altogether, so that it recovers
 _FOR_SPOTS = 0.4  # nats a scan: the trail also predicts the noise, which `_weigh_spots` does not
 _FEW_SPOTS = 20
 _SURE = 20.0  # nats
@@ -29,7 +31,7 @@ class Walk:
 
     def __init__(self, aps: int, speed_mps: float) -> None:
         self._speed_mps = speed_mps
-        self._swarm = np.empty((0, COLUMNS), np.float32)
+        self._swarm = np.empty((TRAITS, 0), np.float32)
         self._trail: Trail | None = None
         self._for_spots = 0.0  # log odds
         self._gain = Gain()
@@ -74,7 +76,8 @@ class Walk:
         on_spots = float(not grid)
         if grid and atlas.moves:
             on_spots = self._weigh_spots(locator, health, rssi_dbm)
-        fit = locator.score(rssi_dbm - self._echo.foreseen_db, health.assumed, self._gain, news)
+        assumed = self._echo.without_repeats(rssi_dbm, health.assumed)
+        fit = locator.score(rssi_dbm - self._echo.foreseen_db, assumed, self._gain, news)
         belief = atlas.prior * fit
         if grid:
             self._over_grid(locator, belief[:grid], fit, jumped, step, still)
@@ -125,19 +128,18 @@ class Walk:
         still: float,
     ) -> None:
         """Turn `belief`, which is the scan's alone, into the walk's."""
-        atlas, key = locator.atlas, self._turn << 32
+        atlas = locator.atlas
         motion = Motion(
             self._unmoved_s,
             *step,
-            0.5 + 0.8 * (still - 0.5),
+            0.5 + 0.9 * (still - 0.5),
             self._speed_mps,
             atlas.climbs_per_s,
             atlas.cells.spacing_m,
         )
-        weights = advance(self._swarm, atlas.links, atlas.ease, motion, key, NORMALS)
-        self._swarm = resample(
-            self._swarm, weights, fit, jumped, belief, self._speed_mps, key, NORMALS
-        )
+        weights = advance(self._swarm, atlas.links, atlas.ease, motion, self._turn)
+        weigh(self._swarm, weights, fit, jumped, belief)
+        self._swarm = resample(self._swarm, weights, belief, self._speed_mps, self._turn)
 
     def _over_spots(
         self, locator: Locator, health: Health, rssi_dbm: Floats, alone: Floats, jumped: float
@@ -149,6 +151,8 @@ class Walk:
                 alone.astype(float) / alone.sum(), len(rssi_dbm), atlas.moves
             )
         else:
+            # At a spot a reading may well repeat, so it counts in full.
+            weigh_readings(atlas.twins, rssi_dbm, health.assumed, locator.weights)
             anywhere = np.sign(atlas.prior[len(atlas.links) :], dtype=float)
             self._trail.step(
                 atlas.radio,
@@ -164,7 +168,7 @@ class Walk:
     def _coast(self, locator: Locator, step: tuple[float, float], elapsed_s: float) -> None:
         atlas = locator.atlas
         sensed = not math.isnan(sum(step))
-        if len(self._swarm) and self._for_spots <= 0 and (sensed or self._blind_s <= _COASTS_S):
+        if self._swarm.size and self._for_spots <= 0 and (sensed or self._blind_s <= _COASTS_S):
             belief = atlas.prior[: len(atlas.links)].copy()
             self._over_grid(locator, belief, np.ones_like(belief), 0.0, step, 0.5)
             summarise(atlas.cells, belief, self._answer)

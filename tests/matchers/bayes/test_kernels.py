@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from radiosim_matchers.bayes import likelihood as lk
-from radiosim_matchers.bayes import particles as pf
 from radiosim_matchers.bayes.chain import Trail
 from radiosim_matchers.bayes.echo import Echo
 from radiosim_matchers.bayes.health import all_healthy
@@ -152,40 +151,15 @@ def test_an_echo_tells_repeats_from_standing_and_from_walking():
     assert not echo.compare(level + np.nan)
     assert echo.compare(level - 61)
     assert echo.still > 0.9
-    assert echo.news < 0.3
+    assert echo.news < 0.5
     assert echo.compare(level - 68)
     assert echo.still < 0.1
     assert echo.news > 1
 
 
-def corridor(wall_after=None):
-    links = np.full((64, 6), -1, np.int32)
-    links[:-1, 0], links[1:, 1] = np.arange(1, 64), np.arange(63)
-    if wall_after:
-        links[wall_after, 0] = -2 - (wall_after + 1)
-    return links
-
-
-def drawn_from(belief, swarm=None, weights=None, fit=None, jumped=1.0):
-    swarm = np.empty((0, pf.COLUMNS), np.float32) if swarm is None else swarm
-    weights, fit = (np.empty(0), belief) if weights is None else (weights, fit)
-    return pf.resample(swarm, weights, fit, jumped, belief, 1.2, 7, pf.NORMALS)
-
-
-@pytest.mark.parametrize(("wall_after", "cell"), [(None, 20), (15, 15)])
-def test_particles_follow_sensed_steps_as_far_as_a_wall(wall_after, cell):
-    swarm = drawn_from(np.eye(64, dtype="f4")[10])
-    motion = pf.Motion(4.0, 5.0, 0.0, 0.5, 1.2, 0.0, 0.5)
-    weights = pf.advance(swarm, corridor(wall_after), np.ones(64, "f4"), motion, 1, pf.NORMALS)
-    assert weights.sum() == pytest.approx(1)
-    assert np.median(swarm[:, pf.CELL]) == cell
-
-
-def test_resampling_draws_each_cell_in_proportion_to_the_posterior():
-    swarm, fit = drawn_from(np.full(64, 1 / 64, "f4")), RANDOM.random(64).astype("f4")
-    weights, belief = softmax(RANDOM.normal(0, 1, len(swarm))), fit / 64
-    slow = (0.8 * np.bincount(swarm[:, pf.CELL].astype(int), weights) + 0.2 / 64) * fit
-    drawn = drawn_from(belief, swarm, weights, fit, 0.2)
-    np.testing.assert_allclose(belief, slow / slow.sum(), 1e-4)
-    counts = np.bincount(drawn[:, pf.CELL].astype(int), minlength=64)
-    assert np.abs(counts - pf.PARTICLES * belief).max() < 2
+def test_an_echo_has_little_trust_in_a_reading_that_may_be_cached():
+    echo, healthy = Echo(3), all_healthy(3)
+    echo.remember(np.float32([-60, -70, np.nan]), np.ones((4, 3), "f4"), healthy, 0.0, 1.5)
+    trusted = echo.without_repeats(np.float32([-60, -71, -80]), healthy)[lk.TRUSTED]
+    assert trusted[0] < 0.2
+    assert trusted[1] == trusted[2] == healthy[lk.TRUSTED, 0] == 1

@@ -38,6 +38,16 @@ def test_tracking_helps_and_steps_help_more(model):
     assert mean_error_m(model, stepped) < 0.8 * mean_error_m(model, plain) < 0.8 * 0.9 * alone_m
 
 
+def test_a_slow_pace_is_found_out_and_put_to_use(model):
+    slow, brisk = (walks(speed_mps=speed, pause_s=0) for speed in (0.35, 1.4))
+    assert mean_error_m(model, slow) < 0.9 * mean_error_m(model, brisk)
+
+
+def test_readings_that_a_device_caches_do_not_hold_its_track_back(model):
+    caching, forgetful = (walks(phone={"missed": 0.4, "cache_s": s}) for s in (30, 0))
+    assert mean_error_m(model, caching) < 1.15 * mean_error_m(model, forgetful)
+
+
 @pytest.mark.parametrize("gain_db", [-10, 10])
 def test_another_phones_gain_costs_little(model, gain_db):
     trace = walks()
