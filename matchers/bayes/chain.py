@@ -40,11 +40,14 @@ class Trail:
         weights: Floats,
         jumps: Floats,
         elapsed_s: float,
-    ) -> None:
-        """Take in a scan. `jumps` (spots,) is the chance of turning up at each from nowhere."""
+    ) -> float:
+        """Take in a scan. `jumps` (spots,) is the chance of turning up at each from nowhere.
+
+        Returns how much the scan raised the chance that the device stayed where it was.
+        """
         kept = math.exp(-elapsed_s / LINGERS_S)
         self.doubt = moves.lingering + kept**2 * (self.doubt - moves.lingering)
-        self.belief, self.noise_db = _step(
+        self.belief, self.noise_db, stayed = _step(
             radio,
             moves,
             self.belief * (1 - jumps.sum()),
@@ -55,6 +58,7 @@ class Trail:
             assumed,
             weights,
         )
+        return stayed
 
 
 @fast_kernel
@@ -68,11 +72,12 @@ def _step(
     rssi_dbm: Floats,
     assumed: Floats,
     weights: Floats,
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, float]:
     spots, aps = noise_db.shape
     first, count = len(radio.expected) - spots, len(moves.start)
     after, noise_after = np.zeros(spots), np.zeros((spots, aps), np.float32)
     scales, learned = np.full(spots, -1e30), np.empty(aps)
+    stays, stays_before = np.full(spots, -1e30), 0.0
     for move in range(count + spots):
         start, end = (moves.start[move], moves.end[move]) if move < count else (-1, move - count)
         prior = belief[start] * moves.chance[move] if start >= 0 else jumps[end]
@@ -100,6 +105,8 @@ def _step(
                 learned[ap] += slow / variance * error / (1 + (error * sharpness / 4) ** 4)
             elif chance > 0.02 and math.isnan(rssi_dbm[ap]):
                 fit += 0.5 * math.log(1 - 0.9 * assumed[PRESENT, ap] * chance)
+        if start == end:
+            stays[end], stays_before = fit, stays_before + prior
         # A running weighted mean, with weights held relative to the largest so far.
         if fit > scales[end]:
             after[end] *= math.exp(scales[end] - fit)
@@ -108,15 +115,15 @@ def _step(
         after[end] += weight
         for ap in range(aps):
             noise_after[end, ap] += weight / after[end] * (learned[ap] - noise_after[end, ap])
-    best, total = -1e30, 0.0
+    best, total, stays_after = -1e30, 0.0, 0.0
     for scale in scales:
         best = max(best, scale)
     for spot in range(spots):
         after[spot] *= math.exp(scales[spot] - best)
-        total += after[spot]
+        total, stays_after = total + after[spot], stays_after + math.exp(stays[spot] - best)
     for spot in range(spots):
         after[spot] /= total
     for ap in range(aps):
         if weights[0, ap] > 0:
             doubt[ap] *= 1 - doubt[ap] / (doubt[ap] + 1 - moves.lingering)
-    return after, noise_after
+    return after, noise_after, stays_after / total - stays_before

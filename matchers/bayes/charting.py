@@ -117,8 +117,8 @@ def _atlas(
 
     at, origin = by_cell(grid.at, places.at), np.median(places.at[:, :2], axis=0)
     links = _padded(grid.links, -1)
-    if spots:
-        patches = [*patches, measured_patch(places, len(links))]
+    if moves:
+        patches = [*patches, measured_patch(surveyed, moves.lingering, len(links))]
     storeys, storey = np.unique(at[:, 2].round(6), return_inverse=True)
     floors, buildings = name_storeys(surveyed.survey, surveyed.at, storeys)
     prior = grid.prior * (1 - on_spots) / grid.prior.sum()

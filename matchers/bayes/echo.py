@@ -11,6 +11,7 @@ import numpy as np
 from .arrays import Floats, fast_kernel
 from .likelihood import SHIFT, TRUSTED
 from .radio_map import MEAN, SHARPNESS
+from .residuals import LEVERAGE
 from .spots import LINGERS_S
 
 _DBM, _SHARPNESS, _ERROR_DB, _FORESEEN_DB = range(4)
@@ -30,7 +31,8 @@ class Echo:
     def __init__(self, aps: int) -> None:
         self._rows = np.zeros((4, aps), np.float32)
         self._rows[_DBM] = np.nan
-        self._sums = np.array([0.0, 50.0])  # of a regression of each error on the earlier ones
+        # Two of a regression of each error on the earlier ones, and two whose ratio is `surprise`.
+        self._sums = np.array([0.0, 50.0, 16.0, 20.0])
         self._change, self._lasting = 0.7, 0.0
         self.foreseen_db = self._rows[_FORESEEN_DB]
 
@@ -52,6 +54,11 @@ class Echo:
     def still(self) -> float:
         """The chance that it was taken standing, since fading changes with every step."""
         return 1 / (1 + (self._change / _STILL_CHANGE) ** 3)
+
+    @property
+    def surprise(self) -> float:
+        """The variance of the last readings' errors: about 1 if it is as the map says."""
+        return float(self._sums[2] / self._sums[3])
 
     def without_repeats(self, rssi_dbm: Floats, assumed: Floats) -> Floats:
         """`assumed`, with little trust in a reading that is just as last time.
@@ -100,15 +107,20 @@ def _remember(
 ) -> float:
     """Returns the share of an access point's recent error that its next reading will have."""
     across, along = 0.99 * sums[0], 0.99 * sums[1] + 1e-3
+    squares, freedom = 0.98 * sums[2], 0.98 * sums[3] + 1e-3
     for ap in range(len(rssi_dbm)):
         error_db, earlier_db = 0.0, rows[_ERROR_DB, ap]
         if not math.isnan(rssi_dbm[ap]):
             error_db = rssi_dbm[ap] - gain_db - assumed[SHIFT, ap] - expected[MEAN, ap]
+            # As in fitting the scale of Student's t. The position has taken up part of each error.
+            square = (error_db * expected[SHARPNESS, ap]) ** 2
+            squares += assumed[TRUSTED, ap] * 6 * square / (5 + square)
+            freedom += assumed[TRUSTED, ap] / (1 + 2 * expected[LEVERAGE, ap])
             error_db = min(max(error_db, -10.0), 10.0)
             across, along = across + error_db * earlier_db, along + earlier_db * earlier_db
         rows[_ERROR_DB, ap] += share * (error_db - earlier_db)
         rows[_DBM, ap], rows[_SHARPNESS, ap] = rssi_dbm[ap], expected[SHARPNESS, ap]
-    sums[0], sums[1] = across, along
+    sums[0], sums[1], sums[2], sums[3] = across, along, squares, freedom
     # Less than the regression says, since an error of position also leaves lasting errors.
     slope = min(max(0.6 * across / along, 0.0), 0.7)
     for ap in range(len(rssi_dbm)):

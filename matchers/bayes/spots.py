@@ -5,6 +5,7 @@ stands where the surveyor stood is found far better this way. A survey that has 
 nothing but spots.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,11 @@ import numpy as np
 from radiosim import Trace
 
 from .arrays import Floats, Ints
-from .places import STOREYS_APART, Places, Surveyed, some
+from .places import STOREYS_APART, Surveyed, some
 from .radio_map import Patch, Twins, find_twins
 
 MOST_SPOTS = 256  # with more places than this, the smooth map is about as sharp
-LINGERS_S = 20.0
+LINGERS_S, USUAL_INTERVAL_S = 20.0, 1.5
 _FEWEST_SCANS = 5
 _SCANS_PER_CLUSTER, _MOST_CLUSTERS = 25, 8
 _POOLED_COUNTS_AS = 20  # readings
@@ -34,6 +35,10 @@ class Moves(NamedTuple):
     end: Ints
     chance: Floats
     lingering: float
+
+    def staying_more(self, log_odds: float) -> "Moves":
+        chance = np.where(self.start == self.end, math.exp(log_odds) * self.chance, self.chance)
+        return self._replace(chance=chance / np.bincount(self.start, chance)[self.start])
 
 
 def spot_share(surveyed: Surveyed) -> float:
@@ -71,12 +76,14 @@ def _two_means(points: Floats) -> np.ndarray:
     return centred @ axis > 0
 
 
-def measured_patch(places: Places, first_cell: int) -> Patch:
+def measured_patch(surveyed: Surveyed, lingering: float, first_cell: int) -> Patch:
+    places = surveyed.places
     heard = np.maximum(places.heard, 1)
     pooled = _POOLED_COUNTS_AS * places.noise_variance
     variance = (places.scatter + pooled) / (heard - 1 + _POOLED_COUNTS_AS)
-    # Repeated readings share much of their noise, so their mean is less sure than it seems.
-    variance = np.maximum(variance * (1 + heard**-0.5), 1)
+    # The noise that a place's readings shared is missing from their scatter, and is in their mean.
+    shared = lingering / _spells(surveyed)[:, None]
+    variance = np.maximum(variance * (1 + shared + 1 / heard) / (1 - shared), 1)
     chance = (places.heard + 0.5 * places.share.mean(axis=0)) / (places.scans[:, None] + 1)
     return Patch(
         first_cell,
@@ -104,7 +111,19 @@ def _lingering_share(surveyed: Surveyed, walked: Ints) -> float:
     pairs = np.hstack([walked, listed[:, np.equal(*surveyed.place[listed])]])
     earlier, later = map(surveyed.noise_db, pairs[:, some(pairs.shape[1])])
     both = ~np.isnan(earlier + later)
-    return float(np.clip(earlier[both] @ later[both] / (later[both] @ later[both] + 100), 0, 0.7))
+    seen = max(earlier[both] @ later[both] / (later[both] @ later[both] + 100), 0)
+    # What lingered for the whole of a stay went into the mean, and is not seen.
+    return float(min(seen / (1 - (1 - seen) / np.median(_spells(surveyed)) + 1e-9), 0.7))
+
+
+def _spells(surveyed: Surveyed) -> Floats:
+    """How many independent values the lingering noise took at each place; at least 1."""
+    stated, in_order = surveyed.survey.time_s, USUAL_INTERVAL_S * np.arange(len(surveyed.place))
+    time_s = in_order if stated is None or np.isnan(stated).any() else stated
+    order = np.lexsort([time_s, surveyed.place])
+    place = surveyed.place[order]
+    apart = np.minimum(np.diff(time_s[order]) / (2 * LINGERS_S), 1) * (np.diff(place) == 0)
+    return 1 + np.bincount(place[1:], apart, len(surveyed.places.at))
 
 
 def near_pairs(at: Floats, gap_m: float) -> tuple[Ints, Ints]:

@@ -31,6 +31,14 @@ def test_the_radius_holds_the_truth_nine_times_in_ten(model, faults, tracked):
     assert 0.83 < coverage(model, trace if tracked else trace.replace(sequence=None)) < 0.96
 
 
+def test_the_radius_grows_where_readings_keep_missing_the_map(model):
+    trace = walks()
+    drifted = trace.replace(rssi_dbm=trace.rssi_dbm + np.tile([5, -5], 4))
+    before_m, after_m = (np.nanmean(model.locate(each).radius_m) for each in (trace, drifted))
+    assert after_m > 1.3 * before_m
+    assert coverage(model, drifted) > 0.8
+
+
 def test_tracking_helps_and_steps_help_more(model):
     stepped = walks(steps=True)
     plain = stepped.replace(step_m=None)
