@@ -75,6 +75,6 @@ def separations(one: Floats, other: Floats, grain: Grain) -> Separations:
 
 def differences(one: Floats, other: Floats) -> Floats:
     """(..., n, m) from (..., n) and (..., m), in single precision however far from 0 they lie."""
-    first = one[..., :1]
-    one, other = ((each - first).astype(np.float32, order="C") for each in (one, other))
+    centre = np.median(one, axis=-1, keepdims=True)
+    one, other = ((each - centre).astype(np.float32, order="C") for each in (one, other))
     return one[..., None] - other[..., None, :]

@@ -38,7 +38,7 @@ def tune(atlas: Atlas, workings: Workings | None) -> Tuning:
     def cost(steps: Floats) -> float:
         # The fewer the places, the clearer a gain must be to move a value.
         score_m = sum(_score_m(fold, _moved(steps)) for fold in folds)
-        return math.log(score_m) + (0.0005 + 0.1 / places) * steps @ steps
+        return math.log(score_m) + (0.0005 + 0.1 / places) * float(steps @ steps)
 
     options = {"maxfev": _TRIALS, "final_tr_radius": 0.2}
     best = _moved(minimize(cost, np.zeros(4), method="COBYQA", options=options).x)
