@@ -26,3 +26,13 @@ def fast_log(value: float) -> float:
     rest = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32) - f32(1)
     series = f32(0.997442) + rest * (f32(-0.471284) + rest * (f32(0.225685) - rest * f32(0.058753)))
     return f32(np.int32((bits >> 23) - 127)) * f32(0.6931472) + rest * series
+
+
+@inline
+def fast_exp(value: float) -> float:
+    """Within 2e-4 of exp, for values from -80 to 0."""
+    doublings = value * f32(1.442695) + f32(127)
+    whole = np.int32(doublings)
+    rest = doublings - f32(whole)
+    series = f32(1) + rest * (f32(0.695502) + rest * (f32(0.22627) + rest * f32(0.078024)))
+    return np.int32(whole << 23).view(np.float32) * series

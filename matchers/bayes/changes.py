@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints, f32, fast_kernel, fast_log
+from .arrays import Floats, Ints, f32, fast_exp, fast_kernel, fast_log
 from .atlas import Atlas
 from .grid import BLOCK
-from .likelihood import PRESENT, SHIFT, WILD_PER_DB, _fast_exp, student
+from .likelihood import PRESENT, SHIFT, WILD_PER_DB, student
 from .radio_map import CHANCE, MEAN, SHARPNESS
 from .spots import Moves
 
@@ -137,8 +137,8 @@ def _filter(bank: _Bank, moves: Moves, fits: Floats, jumped: float, worth: float
         for move in range(len(moves.start)):
             after[moves.end[move]] += (1 - jumped) * belief[moves.start[move]] * moves.chance[move]
         for spot in range(spots):
-            alone[change] += _fast_exp(fits[change, spot])
-            after[spot] *= _fast_exp(f32(worth) * fits[change, spot])
+            alone[change] += fast_exp(fits[change, spot])
+            after[spot] *= fast_exp(f32(worth) * fits[change, spot])
             total += after[spot]
         for spot in range(spots):
             belief[spot] = after[spot] / total

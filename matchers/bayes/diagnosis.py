@@ -21,26 +21,30 @@ from .swaps import swaps
 from .verdicts import ENOUGH_SEEN, Row
 from .witnesses import Testimony, testify
 
-_BENEFITS = (2.0, 0.0, 0.0)  # of the doubt in each round, in nats: the first only names suspects
+_BENEFITS = (2.5, 0.0, 0.0)  # of the doubt in each round, in nats: the first only names suspects
+_SETTLED = 0.02  # a round that changes the verdict on less of the readings is the last
+_NEW_SWAPS = 0.12  # of the readings, that one round may exchange
 _EVERYWHERE = 0.02  # the least correlation of two scans' errors
 _USUAL_DRIFT, _USUAL_COUNTS_AS = 0.15, 3  # in variances of a reading, and in access points
+_DRIFT_SHARE = 0.6  # the rest is counted as the errors that nearby scans share
 _ABSORBED = 4  # access points' errors can be hidden by a position and an offset
 
 
 def diagnose(atlas: Atlas, tuning: Tuning, ap_ids: Sequence[str], scans: Scans) -> list[Row]:
     """One row for each spell of a fault, and for each access point that had none."""
-    batch, faults, rows = Batch.of(scans), list[Fault](), list[Row]()
-    gains, undone = np.tile(Gain(), (len(batch.row), 1)), None
+    batch, shares, undone = Batch.of(scans), atlas.surveyed_share, list[Fault]()
+    gains, rows = np.tile(Gain(), (len(batch.row), 1)), list[Row]()
     for benefit in _BENEFITS:
-        testimony = testify(atlas, tuning, *_undo(faults, batch.rssi_dbm), gains)
+        testimony = testify(atlas, tuning, *_undo(undone, batch.rssi_dbm), gains)
         faults, seen = _judge(atlas, tuning, batch, testimony, benefit)
-        gains, named = _gains(testimony.offset_db, batch.device), {fault[:2] for fault in faults}
+        gains = _gains(testimony.offset_db, batch.device)
         del testimony  # it is several times the size of the scans
-        if named == undone:
+        changed = [ap for ap, *_ in {*map(_verdict, faults)} ^ {*map(_verdict, undone)}]
+        if not benefit and shares[changed].sum() <= _SETTLED * shares.sum():
             break
-        undone = named
+        undone = _trusted(faults, undone, shares)
     spells: list[list[Row]] = [[] for _ in ap_ids]
-    for fault in sorted(faults, key=lambda fault: fault.start):
+    for fault in sorted(faults, key=lambda fault: fault.stop):
         spells[fault.ap].append(
             {
                 "state": fault.state,
@@ -51,10 +55,28 @@ def diagnose(atlas: Atlas, tuning: Tuning, ap_ids: Sequence[str], scans: Scans) 
             }
         )
     for ap, ap_id in enumerate(ap_ids):
-        which = {"ap": ap_id, "survey_share": round(float(atlas.surveyed_share[ap]), 4)}
+        which = {"ap": ap_id, "survey_share": round(float(shares[ap]), 4)}
         found = spells[ap] or [{"state": "healthy" if seen[ap] else "unknown"}]
         rows += [which | row for row in found]
     return rows
+
+
+def _verdict(fault: Fault) -> tuple[int, str, int | None]:
+    return fault.ap, fault.state, fault.partner
+
+
+def _trusted(faults: list[Fault], undone: list[Fault], shares: Floats) -> list[Fault]:
+    """The faults to undo next. Of new swaps, only the likeliest: it may have caused the others."""
+    known, trusted, room = {*map(_verdict, undone)}, [], _NEW_SWAPS * shares.sum()
+    admitted: set[int] = set()
+    for fault in sorted(faults, key=lambda fault: -fault.nats):
+        if fault.partner is not None and _verdict(fault) not in known:
+            if room <= 0 and fault.partner not in admitted:
+                continue
+            room -= shares[fault.ap]
+            admitted.add(fault.ap)
+        trusted.append(fault)
+    return trusted
 
 
 def _undo(faults: list[Fault], rssi_dbm: Floats) -> tuple[Floats, Flags]:
@@ -115,4 +137,4 @@ def _drift(links: list[Link], series: Series) -> float:
     sharpness = [np.median(links[each].expected[SHARPNESS]) for each in known]
     variance = float(1.48 * np.median(abs(excess[known]) * sharpness)) ** 2
     telling = max(len(known) - _ABSORBED, 0)
-    return max(variance - _USUAL_DRIFT, 0.0) * telling / (telling + _USUAL_COUNTS_AS)
+    return _DRIFT_SHARE * max(variance - _USUAL_DRIFT, 0.0) * telling / (telling + _USUAL_COUNTS_AS)

@@ -7,7 +7,7 @@ import numpy as np
 
 from radiosim.common.kernels import inline
 
-from .arrays import Floats, f32, fast_kernel, fast_log
+from .arrays import Floats, f32, fast_exp, fast_kernel, fast_log
 from .grid import BLOCK
 from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap, Twins
 
@@ -59,6 +59,12 @@ def bell(error: float) -> float:
 
 
 @inline
+def unmapped_density(dbm: float, weak_dbm: float) -> float:
+    """Per dB, of readings that the map gives no reason for."""
+    return UNMAPPED * math.exp(-max(dbm - weak_dbm - 5, 0.0) / 14) / 27
+
+
+@inline
 def stray_density(dbm: float, weak_dbm: float) -> float:
     """Per dB, of readings from beyond an access point's reach. They are mostly weak."""
     return math.exp(-max(dbm - weak_dbm - 5, 0.0) / 8) / 18
@@ -101,7 +107,7 @@ def score(
             readings += 1
             levels += weights[0, ap]
             count += weights[1, ap]
-            stray[ap] = UNMAPPED * math.exp(-max(rssi_dbm[ap] - radio.weak_dbm - 5, 0.0) / 14) / 27
+            stray[ap] = unmapped_density(rssi_dbm[ap], radio.weak_dbm)
             alone[ap] = weights[0, ap] * fast_log(stray[ap] / UNMAPPED)
             alone[ap] += weighing.heard * weights[1, ap] * math.log(UNMAPPED)
         if assumed[PRESENT, ap] < 0.95:
@@ -174,7 +180,7 @@ def score(
     for cell in range(len(fit)):
         best = max(best, fit[cell])
     for cell in range(len(fit)):
-        fit[cell] = _fast_exp(max(fit[cell] - best, f32(-NEGLIGIBLE)))
+        fit[cell] = fast_exp(max(fit[cell] - best, f32(-NEGLIGIBLE)))
 
 
 @inline
@@ -186,19 +192,9 @@ def _offset(pull: float, firmness: float, small: float, large: float) -> tuple[f
     for_far = f32(0.5) * (pull * far - fast_log(unusual)) + f32(
         math.log(OTHER_PHONE / (1 - OTHER_PHONE))
     )
-    lesser = _fast_exp(max(-abs(for_far - for_near), f32(-NEGLIGIBLE)))
+    lesser = fast_exp(max(-abs(for_far - for_near), f32(-NEGLIGIBLE)))
     offset = ((far + lesser * near) if for_far > for_near else (near + lesser * far)) / (
         f32(1) + lesser
     )
     gained = offset * (pull + f32(LOUDER_PER_DB) - f32(0.5) * firmness * offset)
     return offset, max(for_near, for_far) + fast_log(f32(1) + lesser) - gained
-
-
-@inline
-def _fast_exp(value: float) -> float:
-    """Within 2e-4 of exp, for values from -80 to 0."""
-    doublings = value * f32(1.442695) + f32(127)
-    whole = np.int32(doublings)
-    rest = doublings - f32(whole)
-    series = f32(1) + rest * (f32(0.695502) + rest * (f32(0.22627) + rest * f32(0.078024)))
-    return np.int32(whole << 23).view(np.float32) * series

@@ -18,7 +18,7 @@ _BRIEF = (
     4.0  # nats for each factor of e by which a spell is short: there are more such to pick from
 )
 _FEW_PLACES = 6.0  # nats, over what the scans count for: at one place a map can be far out
-_CHANGE, _ENDED, _HEALTHY_BEFORE = 5.0, 4.0, 3.0  # nats
+_CHANGE, _MOST_CONTRAST, _ENDED, _HEALTHY_BEFORE = 5.0, 7.5, 4.0, 3.0  # nats
 
 
 class Series(NamedTuple):
@@ -77,6 +77,12 @@ def pooled(nats: Floats, series: Series, start: int, stop: int) -> float:
 
 
 @fast_kernel
+def _since(nats: Floats, series: Series, start: int) -> float:
+    worths = worth(series, start, len(nats))
+    return (worths * nats[start:]).sum() - _FEW_PLACES / (worths * series.due[start:]).sum()
+
+
+@fast_kernel
 def _contrast(nats: Floats, series: Series, start: int) -> float:
     """The evidence of health before `start` where later scans are: the map is right there."""
     places = series.place[:start]
@@ -96,12 +102,11 @@ def lasting(nats: Floats, series: Series, doubt: float) -> tuple[float, int]:
             worst, lowest = total, row
         if total > best:
             best, start, stop = total, row, lowest
-    if best <= doubt or pooled(nats, series, stop, end) < -_ENDED:
-        return -doubt, 0
-    worths, late = worth(series, 0, end), pooled(nats, series, start, end)
-    whole = (worths * nats).sum() - doubt - _FEW_PLACES / (worths * series.due).sum()
+    if best <= max(doubt, 0) or pooled(nats, series, stop, end) < -_ENDED:
+        return 0.0, 0
+    whole, late = _since(nats, series, 0) - doubt, _since(nats, series, start)
     if late > 0:
-        late += min(_contrast(nats, series, start), _CHANGE + doubt / 2)
+        late += min(_contrast(nats, series, start), _MOST_CONTRAST)
     late -= doubt + _CHANGE + _BRIEF * math.log(series.due.sum() / series.due[start:].sum())
     if whole > 0 and pooled(nats, series, 0, start) > -_HEALTHY_BEFORE:
         start = 0

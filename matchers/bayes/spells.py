@@ -16,7 +16,7 @@ IN_REACH = 0.03  # a scan with less chance of hearing an access point says nothi
 _SILENT, _STUCK, _MOVED, _SHIFTED, _RECOVERY = 4.0, 8.0, 5.0, 3.0, 10.0  # the nats that each takes
 _MOST_NATS = 3.0  # of one reading's level: a map's errors have heavier tails than noise has
 _DEAF_NATS = 6.0  # of a device that never hears an access point, since it may lack the band
-_LEAST_SHIFT_DB = 6.0
+_LEAST_SHIFT_DB, _FEWEST_REPEATS = 6.0, 4
 
 
 class Fault(NamedTuple):
@@ -54,6 +54,8 @@ class Link(NamedTuple):
         return np.where(np.isnan(self.dbm), self.expected[CHANCE], np.float32(1))
 
     def outside(self, faults: list[Fault]) -> "Link":
+        if not faults:
+            return self
         kept = np.ones(len(self.rows), bool)
         for fault in faults:
             kept[slice(*self.rows.searchsorted([fault.start, fault.stop]))] = False
@@ -88,6 +90,8 @@ def repetitions(link: Link, batch: Batch, series: Series) -> list[Fault]:
     rows, dbm = link.rows, batch.rssi_dbm[:, link.ap]
     now, before, later = dbm[rows], dbm[batch.before[rows]], batch.after[rows]
     same = (now == before) & (batch.before[rows] < rows)
+    if same.sum() < _FEWEST_REPEATS:
+        return []
     # Each device changes once more as the fault begins, to the value that it then keeps.
     kept = (dbm[later] == now) & (dbm[batch.after[later]] == now) & (later > rows)
     # Where the other readings repeat too, that is the phone's doing.

@@ -19,7 +19,7 @@ from .spells import IN_REACH, Fault
 from .witnesses import Testimony
 
 _MOST_APS, _LEAST_SHARE, _FEWEST_TRIED = 200, 0.02, 30
-_DOUBT = 2.5  # nats among a dozen access points; more of them make more pairs that fit by chance
+_DOUBT = 1.5  # nats among a dozen access points; more of them make more pairs that fit by chance
 _MOST_NATS = 4.0  # of one scan
 _SURE, _ANYWHERE = 0.9, 0.1  # which faint signals get through is the least sure part of a map
 _SLACK = 0.6  # nats that the screen allows each scan, which each of a pair has drawn astray
@@ -39,7 +39,7 @@ def swaps(
     aps = aps[shares[aps] >= _LEAST_SHARE]
     odds = _screen(rssi_dbm, testimony, aps)
     likely = np.argwhere(odds > _DOUBT)
-    pairs = aps[likely[np.argsort(-odds[*likely.T])[: max(len(aps), _FEWEST_TRIED)]]]
+    pairs = aps[likely[np.argsort(-odds[*likely.T])[: max(len(aps) // 3, _FEWEST_TRIED)]]]
     scans, found = np.arange(len(rssi_dbm)), []
     nats = np.zeros((len(pairs), len(scans)), np.float32)
     if len(pairs):
@@ -48,7 +48,7 @@ def swaps(
     for pair, gained in zip(pairs.tolist(), nats, strict=True):
         due = np.maximum(testimony.expected[:, CHANCE, pair], ~np.isnan(rssi_dbm[:, pair])).max(1)
         rows = np.flatnonzero((due > IN_REACH) & testimony.inside)
-        doubt = _DOUBT + math.log(max(len(aps) / 12, 1)) - benefit
+        doubt = _DOUBT * (1 + math.log(max(len(aps) / 12, 1))) - benefit
         beyond, start = lasting(gained[rows], series.take(rows, due[rows]), doubt)
         if beyond > alone[pair].max():
             found.append((beyond, int(rows[start]) if start else 0, pair))
@@ -94,21 +94,19 @@ def _screen(rssi_dbm: Floats, testimony: Testimony, aps: Ints) -> Floats:
 @fast_kernel
 def _try(located: Located, rows: Ints, rssi_dbm: Floats, pairs: Ints, nats: Floats) -> None:
     """Fill `nats` (pairs, scans) with how much better these scans fit if a pair is swapped."""
-    count, radio = located.cells.shape[1], located.radio
+    count, weak_dbm = located.cells.shape[1], located.radio.weak_dbm
     rest, fits = np.empty((3, count), np.float32), np.empty((2, count), np.float32)
-    nowhere = radio.values[0, :, :count].copy()
     for row in rows:
         sample = sample_of(located, row)
         for number, pair in enumerate(pairs):
-            if not (sample.near[pair[0]] or sample.near[pair[1]]):
+            if max(sample.row_of[pair[0]], sample.row_of[pair[1]]) < 0:
                 continue
             without(sample, located.twins, pair, rest)
             fits[:] = 1
             for swapped in range(2):
                 for turn in range(2):
                     dbm, ap = rssi_dbm[row, pair[turn]], pair[turn ^ swapped]
-                    maps = sample.maps[ap] if sample.near[ap] else nowhere
-                    _weigh(dbm, maps, rest, radio.weak_dbm, fits[swapped])
+                    _weigh(dbm, sample.maps[sample.row_of[ap]], rest, weak_dbm, fits[swapped])
             usual = other = f32(0)
             for k in range(count):
                 usual += rest[SHARE, k] * fits[0, k]

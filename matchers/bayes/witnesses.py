@@ -48,7 +48,7 @@ def testify(
 ) -> Testimony:
     """A reading, or the lack of one, counts where it is `usable`. `gains` has a `Gain` a row."""
     scans, aps = rssi_dbm.shape
-    cells, logs = np.empty((scans, _CELLS), np.int32), np.empty((scans, _CELLS), np.float32)
+    cells, logs = np.zeros((scans, _CELLS), np.int32), np.empty((scans, _CELLS), np.float32)
     weights, loose = np.empty_like(rssi_dbm), np.add(gains, [0, atlas.offset_variance])
     located = Located(
         atlas.radio, atlas.twins, tuning.temper, rssi_dbm, weights, loose, cells, logs
@@ -82,10 +82,10 @@ def _expect(found: Testimony, usable: Flags, rows: Ints) -> None:
         without(sample, located.twins, one[:0], rest)
         offset_db = found.offset_db[row] = (rest[SHARE] * rest[OFFSET]).sum()
         expected[MEAN], expected[SHARPNESS], expected[CHANCE] = weak_dbm, 0.2, 0
-        for ap in np.flatnonzero(sample.near):
+        for ap in np.flatnonzero(sample.row_of >= 0):
             one[0] = ap
             without(sample, located.twins, one, rest)
-            maps, zero_dbm = sample.maps[ap], f32(offset_db + weak_dbm)
+            maps, zero_dbm = sample.maps[sample.row_of[ap]], f32(offset_db + weak_dbm)
             chance, first, second = f32(1e-12), f32(0), f32(25e-12)
             for k in range(_CELLS):
                 share = rest[SHARE, k] * maps[CHANCE, k]

@@ -112,3 +112,70 @@ def test_a_change_of_level_that_has_passed_is_not_listed(model):
         "ap3"
     ]
     assert radiosim.health(model, trace).faults == []
+
+
+@pytest.fixture(scope="module")
+def open_hall():
+    """Twelve beacons with no walls between them, where each reading moves the position."""
+    beacons = [
+        {"id": f"b{column}{row}", "at": [1 + 6.3 * column, 1.5 + 7.5 * row], "kind": "ble"}
+        for column in range(4)
+        for row in range(3)
+    ]
+    plan = {"rooms": [{"name": "hall", "rect": [0, 0, 21, 18]}], "access_points": beacons}
+    plan = radiosim.Floorplan.from_dict(plan | {"survey": {"spacing": 2, "scans_per_point": 4}})
+    return plan, radiosim.fit(survey(plan, 1))
+
+
+def test_several_faults_among_few_access_points_are_told_apart(open_hall):
+    plan, model = open_hall
+    trace = walks(
+        {"kind": "swap", "ap": ["b10", "b21"]},
+        {"kind": "power", "ap": "b02", "change_db": 10},
+        {"kind": "outage", "ap": "b32"},
+        plan=plan,
+    )
+    found = {row.ap: row.swapped_with or row.state for row in radiosim.health(model, trace).faults}
+    assert found == {"b10": "b21", "b21": "b10", "b02": "shifted", "b32": "silent"}
+
+
+def test_a_swap_is_found_among_four_access_points():
+    plan = radiosim.load_floorplan("room")
+    trace = walks({"kind": "swap", "ap": ["ap1", "ap2"]}, plan=plan, walk="cells")
+    report = radiosim.health(radiosim.fit(survey(plan, 1)), trace)
+    assert {row.ap: row.swapped_with for row in report.faults} == {"ap1": "ap2", "ap2": "ap1"}
+
+
+def test_a_phone_that_lacks_a_band_silences_nothing(model):
+    trace = walks(count=3)
+    turn = np.unique(trace.device, return_inverse=True)[1]
+    rssi_dbm = trace.rssi_dbm.copy()
+    rssi_dbm[turn == 1, :2] = np.nan
+    in_turn = trace.replace(rssi_dbm=rssi_dbm, time_s=trace.time_s + 200 * turn)
+    assert radiosim.health(model, in_turn).faults == []
+    one_phone = radiosim.health(model, in_turn.replace(device=np.full(len(trace), "a", object)))
+    assert [(row.ap, row.state) for row in one_phone.faults] == [
+        ("ap1", "silent"),
+        ("ap2", "silent"),
+    ]
+
+
+def test_scans_from_elsewhere_make_no_fault(model):
+    trace = walks()
+    rssi_dbm = trace.rssi_dbm.copy()
+    rssi_dbm[250:] = [-20, NAN, -95, NAN, NAN, -20, -95, -95]
+    rssi_dbm[250:] += np.random.default_rng(0).normal(0, 2, (250, 8))
+    assert radiosim.health(model, trace.replace(rssi_dbm=rssi_dbm)).faults == []
+    outside = trace.replace(rssi_dbm=rssi_dbm).take(np.arange(250, 500))
+    assert {row.state for row in radiosim.health(model, outside).rows} == {"unknown"}
+
+
+def test_one_scan_is_too_few_to_tell(model):
+    assert {row.state for row in radiosim.health(model, walks().take([0])).rows} == {"unknown"}
+
+
+def test_a_survey_of_labels_alone_finds_an_outage(surveyed):
+    model = radiosim.fit(surveyed.replace(x=None, y=None))
+    assert [(row.ap, row.state) for row in radiosim.health(model, walks(OUTAGE)).faults] == [
+        ("ap3", "silent")
+    ]
