@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from radiosim.cli.read_options import with_read_options
-from radiosim.common.errors import InputError
+from radiosim.common.files import keep_inputs
 
 commands = typer.Typer()
 
@@ -27,11 +27,10 @@ def inspect(
 
     from radiosim import traces
 
+    keep_inputs(output, data, other)
     found = traces.inspect(data, other, **read)
     print(json.dumps(found.to_dict(), indent=2) if as_json else found)
     if found.other:
         traces.match_aps(found.trace.ap_ids, found.other.trace.ap_ids)
     if output:
-        if any(source and output.exists() and output.samefile(source) for source in (data, other)):
-            raise InputError(f"{output}: is an input, and saving over it would lose its columns")
         found.trace.write(output)

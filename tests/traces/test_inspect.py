@@ -79,7 +79,7 @@ def test_the_command_reports_converts_and_takes_options(tmp_path, cli):
     assert report["columns"]["Space"] == "label"
     assert [found["count"] for found in report["overlap"]] == [3, 3, 3]
     assert_same(read_trace(tmp_path / "a.parquet"), EXPECTED)
-    assert "is an input" in cli("inspect", "scans.csv", "-o", "scans.csv", status=2).stderr
+    assert "also an input" in cli("inspect", "scans.csv", "-o", "scans.csv", status=2).stderr
     saved(tmp_path, "ap9\n-50\n", "other.csv")
     done = cli("inspect", "scans.csv", "other.csv", status=2)
     assert "stale repeats" in done.stdout
