@@ -12,7 +12,7 @@ import numpy as np
 
 from .arrays import Floats, fast_kernel
 from .grid import BLOCK
-from .likelihood import PRESENT, SHIFT, STRAY, WILD_PER_DB, stray_density, student
+from .likelihood import PRESENT, SHIFT, STRAY, WILD_PER_DB, bell, stray_density
 from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap
 from .spots import LINGERS_S, Moves
 
@@ -98,7 +98,7 @@ def _step(
                     - radio.values[slot, MEAN, cell % BLOCK]
                     - learned[ap]
                 )
-                level = chance * (student(error * sharpness) * sharpness + WILD_PER_DB)
+                level = chance * (bell(error * sharpness) * sharpness + WILD_PER_DB)
                 fit += weights[0, ap] * math.log(
                     level + STRAY * stray_density(rssi_dbm[ap], radio.weak_dbm)
                 )

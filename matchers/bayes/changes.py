@@ -5,6 +5,7 @@ tell which it is. Here each possible change has a hidden Markov model of its own
 """
 
 import math
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -20,44 +21,55 @@ from .spots import Moves
 MOST_APS = 6
 # The ways in which a reading may differ from its spot's: a shift in dB, and a further spread. The
 # first is also corrected by what else is believed, and the others stand on the survey alone.
-_WAYS = np.array([[0, 0], [-20, 3], [-10, 2], [10, 2], [0, 8], [-7, 2.5], [-14, 3.5]])
+_WAYS = [(0, 0), (-20, 3), (-10, 2), (10, 2), (0, 8), (-7, 2.5), (-14, 3.5)]
 _AS_BELIEVED, _ALTERED, _BLOCKED, _AS_SURVEYED = 0, (1, 2, 3, 4), (5, 6), len(_WAYS)
 _BESIDE_DB = 5.0  # the further spread of one that has been moved to near another
-_IN_THE_WAY = 0.45  # the share of readings that an obstacle weakens
-_AT_FIRST, _LATER = 6.0, 9.0  # nats that it takes to believe in a change
+_IN_THE_CLEAR = 0.55  # the share of readings that an obstacle leaves as they were
+_AT_FIRST, _LATER = 6.0, 12.0  # nats that it takes to believe in a change
 _WORTH, _EVIDENCE = 0.8, 0.5  # noise lingers, so a scan counts for less, and for a change less yet
-_MARGIN = 0.04  # nats a scan, for no change
+_MARGIN = 0.06  # nats a scan, for no change
 
 
-class _Bank(NamedTuple):
-    """`levels` is the map's three rows by (aps, ways, spots), and `ways` is (changes, aps).
+class _Catalogue(NamedTuple):
+    """In each change, each access point reads in some way: `way` is (changes, aps).
 
-    Way `_AS_SURVEYED` + n is to read just like the nth next access point, and that plus `aps` is to
-    read roughly so. Change 0 is none.
+    A way is to read like the nth next access point, with a shift and a spread; each is (ways,).
     """
 
-    levels: Floats
-    ways: Ints
-    beliefs: Floats
-    odds: Floats
-    chances: Floats
+    way: Ints
+    nth: Ints
+    shift_db: Floats
+    spread_db: Floats
+
+
+@cache
+def _catalogue(aps: int) -> _Catalogue:
+    """No change; an obstacle; one access point shifted or moved; two swapped."""
+    ways = [(0, *way) for way in _WAYS]
+    ways += [(nth, 0, spread_db) for spread_db in (0, _BESIDE_DB) for nth in range(aps)]
+    beside = range(_AS_SURVEYED + aps, len(ways))
+    changes = [dict.fromkeys(range(aps), way) for way in (_AS_BELIEVED, *_BLOCKED)]
+    changes += [{ap: way} for ap in range(aps) for way in (*_ALTERED, *beside)]
+    changes += [
+        {a: _AS_SURVEYED + b - a, b: _AS_SURVEYED + aps + a - b}
+        for a, b in combinations(range(aps), 2)
+    ]
+    way = np.array([[change.get(ap, _AS_SURVEYED) for ap in range(aps)] for change in changes])
+    nth, shift_db, spread_db = np.array(ways, np.float32).T.copy()
+    return _Catalogue(way, nth.astype(np.intp), shift_db, spread_db)
 
 
 class Changes:
+    """The chance of each change, and the belief over spots that goes with it."""
+
     def __init__(self, atlas: Atlas) -> None:
         cell = len(atlas.links) + np.flatnonzero(atlas.prior[len(atlas.links) :])
-        radio, aps = atlas.radio, len(atlas.surveyed_share)
-        own = radio.values[radio.slots[cell // BLOCK], :, cell[:, None] % BLOCK].T
-        turns, like_others = np.arange(aps), np.repeat([[0, 0], [0, _BESIDE_DB]], aps, axis=0)
-        next_ones = np.r_[np.zeros(len(_WAYS), int), turns, turns]
-        levels = np.ascontiguousarray(own[:, (turns[:, None] + next_ones) % aps])
-        shift_db, spread_db = np.vstack([_WAYS, like_others]).T[..., None]
-        levels[MEAN] += shift_db
-        levels[SHARPNESS] = 1 / np.hypot(1 / levels[SHARPNESS], spread_db)
-        ways = _ways_of_changes(aps)
-        odds = np.r_[0, np.full(len(ways) - 1, -_AT_FIRST)]
-        beliefs = np.full((len(ways), len(cell)), 1 / len(cell))
-        self._bank = _Bank(levels, ways, beliefs, odds, np.exp(odds) / np.exp(odds).sum())
+        slots = atlas.radio.slots[cell // BLOCK]
+        self._levels = atlas.radio.values[slots, :, cell[:, None] % BLOCK].transpose(1, 2, 0).copy()
+        count = len(_catalogue(len(self._levels)).way)
+        self._odds = np.r_[0, np.full(count - 1, -_AT_FIRST)]
+        self._chances = np.exp(self._odds) / np.exp(self._odds).sum()
+        self._beliefs = np.full((count, len(cell)), 1 / len(cell), np.float32)
 
     def step(
         self,
@@ -70,83 +82,78 @@ class Changes:
         news: float,
     ) -> float:
         """Take in a scan. Returns the nats by which changes make it likelier at some spot."""
-        fits = _fits(self._bank, rssi_dbm, gain_db, assumed, weights)
-        return _filter(self._bank, moves, fits, jumped, _WORTH * news)
+        fits = _fits(_catalogue(len(rssi_dbm)), self._levels, rssi_dbm, gain_db, assumed, weights)
+        anywhere, foreseen = _filter(self._beliefs, moves, fits, jumped, _WORTH * news)
+        likelier = math.log(self._chances @ anywhere / anywhere[0])
+        odds = self._odds + _EVIDENCE * np.log(foreseen)
+        odds[0] += _MARGIN
+        self._odds = np.maximum(odds - odds.max(), -_LATER)
+        self._chances = np.exp(self._odds)
+        self._chances /= self._chances.sum()
+        return likelier
 
     def blend(self, unchanged: Floats) -> Floats:
         """The belief over spots, given what it would be if nothing had changed."""
-        chances, beliefs = self._bank.chances, self._bank.beliefs
-        belief = chances[0] * unchanged
-        belief[: beliefs.shape[1]] += chances[1:] @ beliefs[1:]
+        belief = self._chances[0] * unchanged
+        belief[: self._beliefs.shape[1]] += self._chances[1:] @ self._beliefs[1:]
         return belief
-
-
-def _ways_of_changes(aps: int) -> Ints:
-    """None; an obstacle; one access point shifted or moved; two swapped."""
-    changes = [dict.fromkeys(range(aps), way) for way in (_AS_BELIEVED, *_BLOCKED)]
-    roughly = range(_AS_SURVEYED + aps, _AS_SURVEYED + 2 * aps)
-    changes += [{ap: way} for ap in range(aps) for way in (*_ALTERED, *roughly)]
-    changes += [
-        {a: _AS_SURVEYED + b - a, b: _AS_SURVEYED + aps + a - b}
-        for a, b in combinations(range(aps), 2)
-    ]
-    return np.array([[change.get(ap, _AS_SURVEYED) for ap in range(aps)] for change in changes])
 
 
 @fast_kernel
 def _fits(
-    bank: _Bank, rssi_dbm: Floats, gain_db: float, assumed: Floats, weights: Floats
+    catalogue: _Catalogue,
+    levels: Floats,
+    rssi_dbm: Floats,
+    gain_db: float,
+    assumed: Floats,
+    weights: Floats,
 ) -> Floats:
-    """The scan's log likelihood, (changes, spots)."""
-    _, aps, ways, spots = bank.levels.shape
-    fits = np.zeros((len(bank.ways), spots), np.float32)
+    """The scan's log likelihood, (changes, spots). `levels` is the map's, (aps, 3, spots)."""
+    (aps, _, spots), ways = levels.shape, len(catalogue.nth)
+    fits = np.zeros((len(catalogue.way), spots), np.float32)
     density = np.empty((ways, spots), np.float32)
     for ap in range(aps):
+        heard = not math.isnan(rssi_dbm[ap])
         for way in range(ways):
-            mean_dbm, sharpness = bank.levels[MEAN, ap, way], bank.levels[SHARPNESS, ap, way]
-            chance = bank.levels[CHANCE, ap, way]
-            dbm = f32(rssi_dbm[ap] - (way == _AS_BELIEVED) * (gain_db + assumed[SHIFT, ap]))
+            like = levels[(ap + catalogue.nth[way]) % aps]
+            believed_db = gain_db + assumed[SHIFT, ap] if way == _AS_BELIEVED else 0.0
+            dbm = f32(rssi_dbm[ap] - believed_db - catalogue.shift_db[way])
+            spread_db, present = catalogue.spread_db[way], f32(0.9) * assumed[PRESENT, ap]
             for spot in range(spots):
-                if math.isnan(dbm):
-                    density[way, spot] = math.sqrt(1 - 0.9 * assumed[PRESENT, ap] * chance[spot])
-                else:
-                    level = student((dbm - mean_dbm[spot]) * sharpness[spot]) * sharpness[spot]
-                    density[way, spot] = chance[spot] * level + f32(WILD_PER_DB)
-        for way in _BLOCKED:
-            for spot in range(spots):
-                density[way, spot] += (1 - _IN_THE_WAY) * (
-                    density[_AS_SURVEYED, spot] - density[way, spot]
+                sharpness, chance = like[SHARPNESS, spot], like[CHANCE, spot]
+                sharpness /= np.sqrt(f32(1) + sharpness * sharpness * spread_db * spread_db)
+                level = student((dbm - like[MEAN, spot]) * sharpness) * sharpness
+                density[way, spot] = (
+                    chance * level + f32(WILD_PER_DB) if heard else f32(1) - present * chance
                 )
-        weight = f32(1.0 if math.isnan(rssi_dbm[ap]) else weights[0, ap])
+        for way in _BLOCKED:
+            density[way] += f32(_IN_THE_CLEAR) * (density[_AS_SURVEYED] - density[way])
+        weight = f32(weights[0, ap] if heard else 0.5)
         for way in range(ways):
             for spot in range(spots):
                 density[way, spot] = weight * fast_log(density[way, spot])
         for change in range(len(fits)):
             for spot in range(spots):
-                fits[change, spot] += density[bank.ways[change, ap], spot]
+                fits[change, spot] += density[catalogue.way[change, ap], spot]
     return fits
 
 
 @fast_kernel
-def _filter(bank: _Bank, moves: Moves, fits: Floats, jumped: float, worth: float) -> float:
-    odds, chances, spots = bank.odds, bank.chances, fits.shape[1]
-    after, alone, best = np.empty(spots), np.zeros(len(odds)), -1e30
-    for change in range(len(odds)):
-        belief, total = bank.beliefs[change], 0.0
+def _filter(
+    beliefs: Floats, moves: Moves, fits: Floats, jumped: float, worth: float
+) -> tuple[Floats, Floats]:
+    """Revise `beliefs`. Returns the scan's likelihood in each change: alone, and as foreseen."""
+    count, spots = fits.shape
+    after, anywhere, foreseen = np.empty(spots), np.zeros(count), np.zeros(count)
+    for change in range(count):
+        belief = beliefs[change]
         after[:] = jumped / spots
         for move in range(len(moves.start)):
             after[moves.end[move]] += (1 - jumped) * belief[moves.start[move]] * moves.chance[move]
         for spot in range(spots):
-            alone[change] += fast_exp(fits[change, spot])
+            anywhere[change] += fast_exp(fits[change, spot])
             after[spot] *= fast_exp(f32(worth) * fits[change, spot])
-            total += after[spot]
+        foreseen[change] = after.sum()
         for spot in range(spots):
-            belief[spot] = after[spot] / total
-        odds[change] += _EVIDENCE * math.log(total) + _MARGIN * (change == 0)
-        best = max(best, odds[change])
-    likelier = math.log((chances * alone).sum() / alone[0])
-    for change in range(len(odds)):
-        odds[change] = max(odds[change] - best, -_LATER)
-        chances[change] = math.exp(odds[change])
-    chances /= chances.sum()
-    return likelier
+            belief[spot] = after[spot] / foreseen[change]
+    return anywhere, foreseen

@@ -48,7 +48,7 @@ class Echo:
     def news(self) -> float:
         """What the scan that was last compared is worth, beside one with errors of its own."""
         unshared = min(self._change, 1.0)
-        return 1.4 * max(unshared / (2 - unshared), 0.05) ** 0.4 * (1 - self._lasting) ** 0.6
+        return 1.2 * max(unshared / (2 - unshared), 0.05) ** 0.35 * (1 - self._lasting) ** 0.5
 
     @property
     def still(self) -> float:

@@ -19,7 +19,7 @@ _SAME_PHONE_DB = 2.5  # a gain below this is more likely the noise that lingers
 
 
 class Hopper:
-    """`odds` are the log odds that it does keep to them, and `chance` says the same."""
+    """`chance` is that of the supposition, against the device being anywhere on the grid."""
 
     def __init__(self, atlas: Atlas) -> None:
         self._trail: Trail | None = None
@@ -27,14 +27,13 @@ class Hopper:
         self._stays = 0.0  # log odds, beside those of the survey's moves
         self._first = True
         grid = len(atlas.links)
-        self._vouched = (
-            atlas.prior[grid:].sum() > 0.5
-        )  # by walks of the survey, or by having no grid
-        self.odds = 0.0 if grid else _SURE
+        # The survey's own walks kept to the spots and showed how, or else there is no grid.
+        self._vouched = atlas.prior[grid:].sum() > 0.5
+        self._odds = 0.0 if grid else _SURE
 
     @property
     def chance(self) -> float:
-        return 0.0 if self.odds < -_NEGLIGIBLE else 1 / (1 + math.exp(-self.odds))
+        return 0.0 if self._odds < -_NEGLIGIBLE else 1 / (1 + math.exp(-self._odds))
 
     def follow(
         self,
@@ -86,7 +85,7 @@ class Hopper:
     def _weigh(
         self, prior: Floats, fit: Floats, grid: int, for_changes: float, moved: float
     ) -> None:
-        """Revise `odds` by how well the spots and the grid `fit` a scan."""
+        """Revise the odds by how well the spots and the grid `fit` a scan."""
         odds = math.log((prior[grid:] @ fit[grid:]) / (prior[:grid] @ fit[:grid])) + for_changes
         if not self._first:
             usual = math.log(prior[grid:].sum() / prior[:grid].sum())
@@ -95,4 +94,4 @@ class Hopper:
             share = 1.0 if self._vouched else min(_FEW_SPOTS / np.count_nonzero(prior[grid:]), 1.0)
             # A spot that happens to fit where a device stands will go on fitting.
             odds = (odds + share * _FOR_SPOTS - usual) * moved**4
-        self.odds = min(max(self.odds + odds, -_SURE), _SURE)
+        self._odds = min(max(self._odds + odds, -_SURE), _SURE)

@@ -22,8 +22,8 @@ from .particles import (
 )
 
 _STRIDE_S, _MOST_STRIDES, _MOST_CELLS = 3.0, 6, 255
-_STARTS_PER_S, _STOPS_PER_S, _TURNS_PER_S, _NEW_HABITS_PER_S = 0.2, 0.027, 0.18, 0.004
-_WOBBLE, _PACE_DRIFT, _JITTER = 0.2, 0.024, 0.11  # each grows with the root of time
+_STARTS_PER_S, _STOPS_PER_S, _TURNS_PER_S, _NEW_HABITS_PER_S = 0.2, 0.027, 0.2, 0.004
+_WOBBLE, _PACE_DRIFT, _JITTER = 0.17, 0.024, 0.14  # each grows with the root of time
 _LEAP = 0.04  # the chance of a long stride in any direction, with which a lagging swarm catches up
 _THROUGH_WALL, _INTO_WALL, _BOUNCE = 0.02, 0.4, 0.5
 _MISSTEP = 0.03  # the chance that sensed steps are wrong altogether
@@ -61,7 +61,8 @@ def advance(swarm: Floats, links: Ints, ease: Floats, motion: Motion, key: int) 
         _cross_cells(swarm, moves_m, links, motion.spacing_m, start, weights)
         _climb(swarm, links, 2 * motion.climbs_per_s * stride_s, start)
     for i in range(count):
-        weights[i] *= f32(0.15) + f32(0.85) * ease[np.uint32(swarm[CELL, i])]
+        at_ease = f32(0.2) + f32(0.8) * ease[np.uint32(swarm[CELL, i])]
+        weights[i] = weights[i] * at_ease + f32(1e-12)
     if not sensed:
         _even_out_paces(swarm[PACE], motion.speed_mps, weights)
         moving, still = swarm[MOVING], f32(motion.still)
@@ -162,7 +163,7 @@ def _cross_cells(
 
 @fast_kernel
 def _climb(swarm: Floats, links: Ints, chance: float, start: int) -> None:
-    draws = UNIFORM[5, start:]
+    draws = UNIFORM[4, start:]
     for i in range(swarm.shape[1]):
         if draws[i] < chance:
             other = links[int(swarm[CELL, i]), 4 + (draws[i] < min(chance, 1) / 2)]
@@ -181,7 +182,6 @@ def _even_out_paces(pace: Floats, speed_mps: float, weights: Floats) -> None:
         rank = f32(2) * fast_log(pace[i] / f32(speed_mps)) + f32(_PACES / 2)
         classes[i] = min(max(rank, f32(0)), f32(_PACES - 1))
     for i in range(len(pace)):
-        weights[i] += f32(1e-12)
         sums[0, classes[i]] += 1
         sums[1, classes[i]] += weights[i]
     for i in range(len(pace)):

@@ -13,19 +13,21 @@ from .arrays import Floats, f32, fast_kernel
 # A swarm is (TRAITS, PARTICLES). A particle is at ACROSS and UP (0 to 1) in its CELL, and heads
 # along EAST and NORTH at its PACE if it is MOVING. AGILITY scales how much it turns. VEER is its
 # compass's error, in radians.
-PARTICLES, TRAITS = 1536, 9
+PARTICLES, TRAITS = 2048, 9
 CELL, ACROSS, UP, EAST, NORTH, MOVING, PACE, AGILITY, VEER = range(TRAITS)
-SLOWEST, FASTEST = 0.21, 2.5  # times the usual pace
 _MOVING_AT_FIRST = 0.85
 
 # Each particle takes its random numbers from the next column of a Kronecker sequence. The copies
 # of one parent are neighbours, so they fan out more evenly than chance would have them.
 _STARTS = 4096  # the columns that the first particle may take
-_STEPS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31])[:, None]
+_STEPS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37])[:, None]
 _EVEN = np.arange(1, _STARTS + PARTICLES + 1) * _STEPS % 1
 _QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 1024) for i in range(1024)], np.float32)
-UNIFORM = _EVEN[:6].astype(np.float32)
-NORMAL = _QUANTILES[(1024 * _EVEN[6:]).astype(np.intp)]
+UNIFORM = _EVEN[:5].astype(np.float32)
+NORMAL = _QUANTILES[(1024 * _EVEN[5:10]).astype(np.intp)]
+# Times the usual pace: most are near it, but anything from an amble to a run will do.
+_PACES = np.exp(np.interp(_EVEN[10], [0, 0.3, 0.9, 1], np.log([0.21, 0.63, 1.7, 2.5])))
+_AGILITIES = 0.14 * 18 ** _EVEN[11]
 
 
 @inline
@@ -35,8 +37,8 @@ def first_draw(key: int, purpose: int) -> int:
 
 @inline
 def take_up_habits(swarm: Floats, i: int, draw: int, speed_mps: float) -> None:
-    swarm[PACE, i] = speed_mps * SLOWEST * (FASTEST / SLOWEST) ** UNIFORM[4, draw]
-    swarm[AGILITY, i] = 0.25 + 1.7 * UNIFORM[5, draw] ** 2
+    swarm[PACE, i] = speed_mps * _PACES[draw]
+    swarm[AGILITY, i] = _AGILITIES[draw]
 
 
 @fast_kernel

@@ -12,12 +12,13 @@ from .locator import Gain, Locator
 from .motion import Motion, advance
 from .particles import TRAITS, resample, weigh
 from .spots import USUAL_INTERVAL_S
-from .summary import ANSWER, RADIUS, SHARE, summarise
+from .summary import ANSWER, RADIUS, SHARE, X, Y, summarise
 
 _LOST_AFTER_S = 80.0  # the time scale on which a device that says nothing could be anywhere
 _COASTS_S = 6.0  # through scans with no news; after that the last answer stands
 _JUMP = 0.008  # the chance at each scan of being somewhere else altogether, so that it recovers
-_USUAL_SURPRISE = 1.1
+_USUAL_SURPRISE = 1.1  # up to this, a walk's errors are those that the radius was tuned on
+_NINE_IN_TEN = 1.4  # times the rms distance from a point holds that much of a rectangle
 _SETTLES_S = 20.0
 _GAIN_DRIFT = 0.005  # dB squared a second
 
@@ -136,7 +137,7 @@ class Walk:
             # A scan may be worth more than a lone one for the answer, but not for the radius.
             on_grid_m *= max(self._echo.news, 1.0)
             # No number of scans in one place averages out the map's error there.
-            on_grid_m = math.hypot(on_grid_m, tuning.usual_radius_m * 1.6 * self._settled**1.65)
+            on_grid_m = math.hypot(on_grid_m, tuning.usual_radius_m * 1.7 * self._settled**1.85)
             # Readings that keep missing the map show that it is worse here than the survey knew.
             on_grid_m *= min(max(self._echo.surprise / _USUAL_SURPRISE, 1.0) ** 2.5, 2.0)
         on_spots_m = radius_m / tuning.radius_scale  # that was tuned on the grid
@@ -157,4 +158,8 @@ class Walk:
             self._unmoved_s = 0.0
             self._turn += 1
         else:
-            self._answer[RADIUS] += elapsed_s * self._speed_mps
+            # It may have walked on, but no further than the site reaches.
+            answer, cells = self._answer, atlas.cells
+            squares = (cells.x - float(answer[X])) ** 2 + (cells.y - float(answer[Y])) ** 2
+            room_m = max(_NINE_IN_TEN * math.sqrt(atlas.prior @ squares) - answer[RADIUS], 0.0)
+            answer[RADIUS] += min(elapsed_s * self._speed_mps, room_m)

@@ -36,7 +36,7 @@ def weights_of(scan, assumed):
 
 
 def reading_density(dbm, error_db, spread_db, chance):
-    level = stats.t.pdf(error_db, 5, scale=spread_db) + lk.WILD_PER_DB
+    level = stats.t.pdf(error_db, 15, scale=spread_db * (4 / 3) ** 0.5) + lk.WILD_PER_DB
     return chance * level + lk.STRAY * np.exp(-np.maximum(dbm - WEAK_DBM - 5, 0) / 8) / 18
 
 

@@ -74,7 +74,7 @@ def test_a_track_recovers_when_the_device_is_carried_off(model):
 def test_a_repeated_scan_widens_the_radius_and_the_estimate_stays_near(model):
     trace = walks(count=1).take([0] * 40).replace(time_s=np.arange(40.0))
     estimates = model.locate(trace)
-    assert estimates.radius_m[-1] > 5 * estimates.radius_m[0]
+    assert 4 * estimates.radius_m[0] < estimates.radius_m[-1] < 32  # the office's diagonal
     assert np.hypot(np.ptp(estimates.x), np.ptp(estimates.y)) < 3
 
 

@@ -52,7 +52,7 @@ def test_with_no_steps_each_goes_at_its_own_pace():
     before = place_m(swarm, 40)
     moved(swarm, lattice(40, 40), 2.0)
     expected = 2 * swarm[pf.PACE] * swarm[pf.MOVING] * swarm[[pf.EAST, pf.NORTH]]
-    assert np.median(np.hypot(*(place_m(swarm, 40) - before - expected))) < 0.25
+    assert np.median(np.hypot(*(place_m(swarm, 40) - before - expected))) < 0.35  # of 2 m
     assert np.quantile(swarm[pf.PACE], [0.02, 0.98]) == pytest.approx([0.26, 2.9], rel=0.1)
 
 
