@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats, fast_kernel
+from .densities import STRAY, WILD_PER_DB, bell, stray_density
 from .grid import BLOCK
-from .likelihood import PRESENT, SHIFT, STRAY, WILD_PER_DB, bell, stray_density
+from .likelihood import PRESENT, SHIFT
 from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap
 from .spots import LINGERS_S, Moves
 

@@ -13,8 +13,9 @@ import numpy as np
 
 from .arrays import Floats, Ints, f32, fast_exp, fast_kernel, fast_log
 from .atlas import Atlas
+from .densities import WILD_PER_DB, student
 from .grid import BLOCK
-from .likelihood import PRESENT, SHIFT, WILD_PER_DB, student
+from .likelihood import PRESENT, SHIFT
 from .radio_map import CHANCE, MEAN, SHARPNESS
 from .spots import Moves
 

@@ -5,7 +5,7 @@ import math
 from radiosim.common.kernels import inline
 
 from .arrays import Floats, fast_kernel
-from .likelihood import STRAY, WILD_PER_DB, stray_density, student
+from .densities import STRAY, WILD_PER_DB, stray_density, student
 
 # FAR and NEAR are moves. From SHIFTED on, the level is off by one of SHIFTS_DB.
 HEALTHY, SILENT, STUCK, FAR, NEAR, SHIFTED = range(6)

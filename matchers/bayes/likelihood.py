@@ -1,4 +1,8 @@
-"""How well one scan fits each cell."""
+"""How well one scan fits each cell.
+
+The constants are those that gave the least energy score, together, on left-out places of six
+measured surveys and on simulated walks, with and without drift and faults.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,14 +12,11 @@ import numpy as np
 from radiosim.common.kernels import inline
 
 from .arrays import Floats, f32, fast_exp, fast_kernel, fast_log
+from .densities import BLOCKED_PER_DB, UNMAPPED, bell, unmapped_density
 from .grid import BLOCK
 from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap, Twins
 
 PRESENT, TRUSTED, SHIFT = range(3)  # the rows of what is assumed of each access point
-STRAY = 5e-4  # the chance of hearing an access point where it should be out of reach
-WILD_PER_DB = 2.5e-4  # the density of readings that have nothing to do with the map
-UNMAPPED = 4e-3  # the chance of a reading that the map gives no reason for, wherever the device is
-BLOCKED_PER_DB = 2e-4  # the density of readings far below the map; far above it there are none
 STEADINESS = 1.0  # of the number of readings in a scan: the shape of a gamma prior on its rate
 FOR_COUNT, FOR_SURE = 0.7, 0.75  # what that number counts for, and the lack of a sure reading
 LOUDER_PER_DB = 0.18  # nats: a body or a pocket weakens a whole scan, and little strengthens one
@@ -40,34 +41,6 @@ class Weighing(NamedTuple):
     small_variance: float
     large_variance: float
     skew: float
-
-
-@inline
-def student(error: float) -> float:
-    """The density of Student's t with 5 degrees of freedom."""
-    base = f32(1) + error * error * f32(0.2)
-    return f32(0.3796) / (base * base * base)
-
-
-@inline
-def bell(error: float) -> float:
-    """The density of Student's t with 15 degrees of freedom, and a scale of 1.15."""
-    base = f32(1) + error * error * f32(0.05)
-    base *= base
-    base *= base
-    return f32(0.3398) / (base * base)
-
-
-@inline
-def unmapped_density(dbm: float, weak_dbm: float) -> float:
-    """Per dB, of readings that the map gives no reason for."""
-    return UNMAPPED * math.exp(-max(dbm - weak_dbm - 5, 0.0) / 14) / 27
-
-
-@inline
-def stray_density(dbm: float, weak_dbm: float) -> float:
-    """Per dB, of readings from beyond an access point's reach. They are mostly weak."""
-    return math.exp(-max(dbm - weak_dbm - 5, 0.0) / 8) / 18
 
 
 @fast_kernel

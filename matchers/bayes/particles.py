@@ -25,8 +25,8 @@ _EVEN = np.arange(1, _STARTS + PARTICLES + 1) * _STEPS % 1
 _QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 1024) for i in range(1024)], np.float32)
 UNIFORM = _EVEN[:5].astype(np.float32)
 NORMAL = _QUANTILES[(1024 * _EVEN[5:10]).astype(np.intp)]
-# Times the usual pace: most are near it, but anything from an amble to a run will do.
-_PACES = np.exp(np.interp(_EVEN[10], [0, 0.3, 0.9, 1], np.log([0.21, 0.63, 1.7, 2.5])))
+# Times the usual pace: most are near it, but an amble will do, or a clock that runs far too slow.
+_PACES = np.exp(np.interp(_EVEN[10], [0, 0.28, 0.84, 1], np.log([0.21, 0.63, 1.7, 5])))
 _AGILITIES = 0.14 * 18 ** _EVEN[11]
 
 

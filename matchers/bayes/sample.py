@@ -8,17 +8,9 @@ import numpy as np
 from radiosim.common.kernels import inline
 
 from .arrays import Floats, Ints, f32, fast_exp, fast_kernel, fast_log
+from .densities import BLOCKED_PER_DB, STRAY, WILD_PER_DB, bell, student, unmapped_density
 from .grid import BLOCK
-from .likelihood import (
-    BLOCKED_PER_DB,
-    NEGLIGIBLE,
-    STRAY,
-    USUAL_READINGS,
-    WILD_PER_DB,
-    bell,
-    student,
-    unmapped_density,
-)
+from .likelihood import NEGLIGIBLE, USUAL_READINGS
 from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap, Twins
 
 WIDER = 0.4  # cells are drawn by this power of the fit, to reach where fewer readings would point

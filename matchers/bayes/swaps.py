@@ -11,7 +11,7 @@ import numpy as np
 from radiosim.common.kernels import over_rows
 
 from .arrays import Floats, Ints, f32, fast_kernel, fast_log
-from .likelihood import stray_density
+from .densities import stray_density
 from .pooling import Series, lasting
 from .radio_map import CHANCE, MEAN, SHARPNESS
 from .sample import OFFSET, SHARE, VARIANCE, Located, blurred, density, sample_of, without

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from radiosim_matchers.bayes import likelihood as lk
 from radiosim_matchers.bayes.chain import Trail
+from radiosim_matchers.bayes.densities import BLOCKED_PER_DB, STRAY, UNMAPPED, WILD_PER_DB
 from radiosim_matchers.bayes.echo import Echo
 from radiosim_matchers.bayes.health import all_healthy
 from radiosim_matchers.bayes.radio_map import Patch, Twins, assemble, sure_readings
@@ -36,8 +37,8 @@ def weights_of(scan, assumed):
 
 
 def reading_density(dbm, error_db, spread_db, chance):
-    level = stats.t.pdf(error_db, 15, scale=spread_db * (4 / 3) ** 0.5) + lk.WILD_PER_DB
-    return chance * level + lk.STRAY * np.exp(-np.maximum(dbm - WEAK_DBM - 5, 0) / 8) / 18
+    level = stats.t.pdf(error_db, 15, scale=spread_db * (4 / 3) ** 0.5) + WILD_PER_DB
+    return chance * level + STRAY * np.exp(-np.maximum(dbm - WEAK_DBM - 5, 0) / 8) / 18
 
 
 @pytest.mark.parametrize("skew", [0.0, 0.3])
@@ -66,13 +67,13 @@ def test_score_is_the_tempered_likelihood_with_an_offset_integrated_out(skew):
     from_peak = error - offset[:, None] - lk.PEAK_PER_SKEW * skew * spread
     from_peak /= 1 - skew * np.sign(from_peak)
     level = stats.t.pdf(from_peak, 15, scale=spread * (4 / 3) ** 0.5)
-    density = chance * (level + lk.BLOCKED_PER_DB * (from_peak < 0))
-    density += lk.UNMAPPED * np.exp(-(SCAN[heard] - WEAK_DBM - 5) / 14) / 27
+    density = chance * (level + BLOCKED_PER_DB * (from_peak < 0))
+    density += UNMAPPED * np.exp(-(SCAN[heard] - WEAK_DBM - 5) / 14) / 27
     due = TWINS.heard_weight * assumed[lk.PRESENT]
-    hearing = np.log(chance + lk.UNMAPPED) @ by_hearing - lk.FOR_SURE * CHANCE**3 @ (due * ~heard)
+    hearing = np.log(chance + UNMAPPED) @ by_hearing - lk.FOR_SURE * CHANCE**3 @ (due * ~heard)
     hearing -= lk.FOR_COUNT * (1 + by_hearing.sum()) * np.log(1 + CHANCE @ due)
     total = cost - lk.LOUDER_PER_DB * offset + 0.7 * hearing
-    total += np.log(density / (chance + lk.UNMAPPED)) @ by_level
+    total += np.log(density / (chance + UNMAPPED)) @ by_level
     total *= 0.9 * 0.4 * np.sqrt(10 / by_level.sum())
     np.testing.assert_allclose(np.log(fit), total - total.max(), atol=3e-3)
 

@@ -51,6 +51,12 @@ def test_a_slow_pace_is_found_out_and_put_to_use(model):
     assert mean_error_m(model, slow) < 0.9 * mean_error_m(model, brisk)
 
 
+def test_tracking_still_helps_when_the_clock_runs_far_too_slow(model):
+    trace = walks(scan_interval_s=4.5, pause_s=0, duration_s=450)
+    alone_m = mean_error_m(model, trace.replace(sequence=None))
+    assert mean_error_m(model, trace.replace(time_s=None)) < alone_m
+
+
 def test_readings_that_a_device_caches_do_not_hold_its_track_back(model):
     caching, forgetful = (walks(phone={"missed": 0.4, "cache_s": s}) for s in (30, 0))
     assert mean_error_m(model, caching) < 1.15 * mean_error_m(model, forgetful)

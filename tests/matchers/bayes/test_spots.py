@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from radiosim_matchers.bayes.changes import Changes
+from radiosim_matchers.bayes.densities import WILD_PER_DB
 from radiosim_matchers.bayes.grid import BLOCK
 from radiosim_matchers.bayes.health import all_healthy
-from radiosim_matchers.bayes.likelihood import WILD_PER_DB
 from scipy import stats
 
 import radiosim
