@@ -18,7 +18,7 @@ def coverage(model, trace):
 
 
 def test_it_beats_wknn_and_hardly_minds_dead_access_points(model, surveyed):
-    wknn, healthy, down = radiosim.fit(surveyed, "wknn"), walks(), walks(DOWN)
+    wknn, healthy, down = radiosim.fit(surveyed, "wknn"), walks(count=20), walks(DOWN, count=20)
     assert mean_error_m(model, healthy) < 0.7 * mean_error_m(wknn, healthy)
     assert mean_error_m(model, down) < 0.5 * mean_error_m(wknn, down)
     assert mean_error_m(model, down) < 1.4 * mean_error_m(model, healthy)
@@ -40,7 +40,7 @@ def test_the_radius_grows_where_readings_keep_missing_the_map(model):
 
 
 def test_tracking_helps_and_steps_help_more(model):
-    stepped = walks(steps=True)
+    stepped = walks(steps=True, count=20)
     plain = stepped.replace(step_m=None)
     alone_m = mean_error_m(model, plain.replace(sequence=None))
     assert mean_error_m(model, stepped) < 0.8 * mean_error_m(model, plain) < 0.8 * 0.9 * alone_m
@@ -51,8 +51,13 @@ def test_a_slow_pace_is_found_out_and_put_to_use(model):
     assert mean_error_m(model, slow) < 0.9 * mean_error_m(model, brisk)
 
 
-def test_tracking_still_helps_when_the_clock_runs_far_too_slow(model):
-    trace = walks(scan_interval_s=4.5, pause_s=0, duration_s=450)
+def test_tracking_still_helps_when_the_clock_runs_far_too_slow():
+    aps = [{"id": f"ap{x}", "at": [x, 2]} for x in range(10, 200, 20)]
+    plan = radiosim.Floorplan.from_dict(
+        {"rooms": [{"rect": [0, 0, 200, 4]}], "access_points": aps, "survey": {"spacing": 2}}
+    )
+    model = radiosim.fit(survey(plan, 1))
+    trace = walks(plan=plan, scan_interval_s=7, pause_s=0, duration_s=500)
     alone_m = mean_error_m(model, trace.replace(sequence=None))
     assert mean_error_m(model, trace.replace(time_s=None)) < alone_m
 

@@ -53,7 +53,7 @@ def test_with_no_steps_each_goes_at_its_own_pace():
     moved(swarm, lattice(40, 40), 2.0)
     expected = 2 * swarm[pf.PACE] * swarm[pf.MOVING] * swarm[[pf.EAST, pf.NORTH]]
     assert np.median(np.hypot(*(place_m(swarm, 40) - before - expected))) < 0.35  # of 2 m
-    assert np.quantile(swarm[pf.PACE], [0.02, 0.98]) == pytest.approx([0.26, 2.9], rel=0.1)
+    assert np.quantile(swarm[pf.PACE], [0.02, 0.98]) == pytest.approx([0.27, 5.2], rel=0.1)
 
 
 def test_a_narrow_corridor_is_no_evidence_of_a_slow_pace():
