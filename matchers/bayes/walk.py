@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from .arrays import Floats
+from .clock import Clock
 from .echo import Echo
 from .health import Health
 from .hopping import Hopper
 from .locator import Gain, Locator
 from .motion import Motion, advance
 from .particles import TRAITS, resample, weigh
-from .spots import USUAL_INTERVAL_S
 from .summary import ANSWER, RADIUS, SHARE, X, Y, summarise
 
 _LOST_AFTER_S = 80.0  # the time scale on which a device that says nothing could be anywhere
@@ -35,7 +35,7 @@ class Walk:
         self._echo = Echo(aps)
         self._last_heard_dbm = np.zeros(aps, np.float32)
         self._settled = 0.5  # the share of the last while for which it stood
-        self._time_s = math.nan
+        self._clock = Clock()
         self._unmoved_s = self._blind_s = 0.0  # since the particles moved, and since any news
         self._turn = 0
 
@@ -49,9 +49,7 @@ class Walk:
         answer: Floats,
     ) -> None:
         """Fill `answer` for the next scan. `step` is the metres east and north since the last."""
-        elapsed_s = abs(time_s - self._time_s)
-        elapsed_s = elapsed_s if math.isfinite(elapsed_s) else USUAL_INTERVAL_S
-        self._time_s = time_s
+        elapsed_s = self._clock.elapsed_s(time_s)
         self._unmoved_s += elapsed_s
         self._blind_s += elapsed_s
         if self._echo.compare(rssi_dbm):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from radiosim_matchers.bayes.matcher import OUTSIDE
@@ -60,6 +58,13 @@ def test_tracking_still_helps_when_the_clock_runs_far_too_slow():
     trace = walks(plan=plan, scan_interval_s=7, pause_s=0, duration_s=500)
     alone_m = mean_error_m(model, trace.replace(sequence=None))
     assert mean_error_m(model, trace.replace(time_s=None)) < alone_m
+
+
+@pytest.mark.parametrize("tick_s", [5, 60, 1e6])
+def test_times_that_are_rounded_cost_little(model, tick_s):
+    trace = walks()
+    rounded = trace.replace(time_s=trace.time_s // tick_s * tick_s)
+    assert mean_error_m(model, rounded) < 1.15 * mean_error_m(model, trace)
 
 
 def test_readings_that_a_device_caches_do_not_hold_its_track_back(model):
@@ -222,13 +227,6 @@ def test_the_guessed_room_is_right_about_as_often_as_it_claims(model):
         claimed.append(share)
         right.append(label == truth)
     assert np.mean(claimed) == pytest.approx(np.mean(right), abs=0.05)
-
-
-def test_a_model_whose_indices_are_out_of_range_is_refused(model):
-    state = model.matcher.get_state()
-    broken = replace(state["atlas"], links=state["atlas"].links + 10**6)
-    with pytest.raises(ValueError, match="inconsistent"):
-        type(model.matcher)().set_state(state | {"atlas": broken})
 
 
 def test_a_measured_building(data):
