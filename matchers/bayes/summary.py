@@ -1,4 +1,4 @@
-"""From a belief over cells to one answer, and to what a scan there should have heard."""
+"""From a belief over cells to one answer."""
 
 import math
 from typing import NamedTuple
@@ -11,6 +11,7 @@ ANSWER = 7
 X, Y, RADIUS, STOREY, LABEL, SHARE, MISFIT = range(ANSWER)  # the columns of an answer
 CONFIDENCE = 0.9
 _RINGS = 64
+_TURNS, _MOST_TURNS, _ASTRAY = 6, 60, 4.0  # a last turn that moves by so many cells calls for more
 
 
 class Cells(NamedTuple):
@@ -51,21 +52,29 @@ def summarise(cells: Cells, belief: Floats, answer: Floats) -> None:
             size += 1
     # Weiszfeld's iteration, from the mean to the geometric median.
     x = y = f32(0)
-    for turn in range(6):
+    for turn in range(_MOST_TURNS):
         blur = f32(1e12 if turn == 0 else cells.spacing_m**2 + 1e-6)
         east = north = total = f32(0)
         for i in range(size):
             weight = shares[i] / np.sqrt((xs[i] - x) ** 2 + (ys[i] - y) ** 2 + blur)
             east, north, total = east + weight * xs[i], north + weight * ys[i], total + weight
+        moved_m = math.hypot(east / total - x, north / total - y)
         x, y = east / total, north / total
+        if turn == _TURNS - 1 and moved_m <= _ASTRAY * cells.spacing_m:
+            break
     mean_m = total = f32(0)
     for i in range(size):
         xs[i] = np.sqrt((xs[i] - x) ** 2 + (ys[i] - y) ** 2)
         mean_m, total = mean_m + shares[i] * xs[i], total + shares[i]
     # Markov's inequality puts the radius within ten times the mean distance.
     ring_m, rings = mean_m / total / (1 - CONFIDENCE) / _RINGS + 1e-9, np.zeros(_RINGS + 1)
-    for i in range(size):
-        rings[int(min(xs[i] / ring_m, _RINGS))] += shares[i] / total
+    while True:
+        for i in range(size):
+            rings[int(min(xs[i] / ring_m, _RINGS))] += shares[i] / total
+        if not (rings[0] > CONFIDENCE and ring_m > cells.spacing_m + 1e-6):
+            break
+        # A trace of belief very far away, as at a mistyped position, made the rings too wide.
+        ring_m, rings[:] = ring_m / _RINGS, 0
     ring, left = 0, CONFIDENCE
     while rings[ring] < left and ring < _RINGS:
         ring, left = ring + 1, left - rings[ring]

@@ -92,6 +92,16 @@ def test_the_answer_is_the_geometric_median_within_the_likeliest_building():
     assert (answer[STOREY], answer[LABEL]) == (1, 1)
 
 
+@pytest.mark.parametrize("share", [0.001, 0.3])
+def test_some_belief_very_far_away_leaves_the_answer_with_the_rest(share):
+    x, zeros = np.r_[np.linspace(-5, 5, 101), 4e6].astype("f4"), np.zeros(102, "i4")
+    cells = Cells(x, 0 * x, zeros, zeros, np.zeros(1, int), 1, 0.1)
+    belief = np.r_[np.full(101, (1 - share) / 101), share].astype("f4")
+    summarise(cells, belief, answer := np.zeros(ANSWER))
+    assert answer[X] == pytest.approx(x[belief.cumsum().searchsorted(0.5)], abs=0.5)
+    assert answer[RADIUS] == pytest.approx(4.5 if share < 0.1 else 4e6, rel=0.1)
+
+
 def test_the_energy_score_is_the_distance_to_the_truth_less_half_the_spread():
     xy, belief = np.indices((20, 20), "f4").reshape(2, -1), np.zeros(400, "f4")
     belief[[3, 50, 222, 399]] = 0.125, 0.25, 0.5, 0.125
