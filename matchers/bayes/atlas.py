@@ -7,9 +7,11 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .grid import BLOCK, MOVES
-from .radio_map import RadioMap, Twins, sure_readings
+from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap, Twins, sure_readings
 from .spots import Moves
 from .summary import Cells
+
+_VAST, _TINY, _CERTAIN = 1e30, 1e-30, 1.001
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,10 @@ class Atlas:
         return sure_readings(self.radio, self.twins.heard_weight)
 
     def check(self) -> None:
-        """Raise ValueError unless every index is in range, since kernels do not check theirs."""
+        """Raise ValueError unless every number is in range, since kernels do not check indices.
+
+        They also take indices from sums of chances, which a NaN would spoil.
+        """
         radio, twins, cells, moves = self.radio, self.twins, self.cells, self.moves
         count, aps, grid = len(self.prior), len(self.surveyed_share), len(self.links)
         shapes = [
@@ -52,6 +57,9 @@ class Atlas:
             (twins.heard_weight, (aps,)),
             (twins.likeness, twins.others.shape),
             (self.links, (min(grid, count), len(MOVES))),
+            (self.ease, (min(len(self.ease), grid),)),
+            *((a, cells.building.shape) for a in (self.floors, self.buildings) if a is not None),
+            *([] if self.labels is None else [(self.labels, (cells.labels,))]),
         ]
         ranges = [
             (radio.slots, 0, len(radio.values)),
@@ -62,11 +70,22 @@ class Atlas:
             (self.links[:, :4], -1 - len(self.ease), len(self.ease)),
             (self.links[:, 4:], -1, len(self.ease)),
             (np.flatnonzero(self.prior[:grid]), 0, len(self.ease)),
+            *(
+                (a, -_VAST, _VAST)
+                for a in (cells.x, cells.y, radio.values[:, MEAN], radio.weak_dbm)
+            ),
+            *((a, 0, _VAST) for a in (radio.expected, cells.spacing_m, self.offset_variance)),
+            *((a, 0, _CERTAIN) for a in (self.prior, self.ease, radio.values[:, CHANCE])),
+            *((a, 0, _CERTAIN) for a in (twins.likeness, twins.heard_weight, self.surveyed_share)),
+            (radio.values[:, SHARPNESS], _TINY, _VAST),
+            (self.prior[: grid or count].sum(), _TINY, _CERTAIN),
         ]
         if moves:
             shapes += [(each, moves.start.shape) for each in moves[:3]]
-            ranges += [(each, 0, count - grid) for each in moves[:2]]
-        if any(array.shape != shape for array, shape in shapes) or any(
-            ((numbers < low) | (numbers >= high)).any() for numbers, low, high in ranges
+            spots = int(np.count_nonzero(self.prior[grid:]))
+            ranges += [(each, 0, spots) for each in moves[:2]]
+            ranges += [(moves.chance, 0, _CERTAIN), (moves.lingering, 0, 1), (spots, 1, _VAST)]
+        if any(array.shape != shape for array, shape in shapes) or not all(
+            np.all((numbers >= low) & (numbers < high)) for numbers, low, high in ranges
         ):
             raise ValueError("its radio map is inconsistent")

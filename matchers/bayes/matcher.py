@@ -70,6 +70,8 @@ class Bayes(TrackingMatcher):
             raise ValueError("another version of bayes wrote it")
         self.ap_ids, self.atlas, self.tuning = state["ap_ids"], state["atlas"], state["tuning"]
         self.atlas.check()
+        if not np.isfinite(self.tuning).all():
+            raise ValueError("its tuning is inconsistent")
 
     def locate(self, scans: Scans) -> Estimates:
         if not self.pool:
