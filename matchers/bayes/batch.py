@@ -1,5 +1,6 @@
 """`Batch`: the scans that `health` judges, in time order and without stale ones."""
 
+import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +30,14 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, scans: Scans) -> "Batch":
-        rows = in_time_order(scans)
-        every = cls._of_rows(scans, rows[scans.heard_any()[rows]])
+        every = cls._of_rows(scans, _in_order(scans))
         return cls._of_rows(scans, every.row[~is_stale(every.readings, every.repeats)])
 
     @classmethod
     def _of_rows(cls, scans: Scans, rows: Ints) -> "Batch":
         names = scans.sequence if scans.device is None else scans.device
+        if scans.device is not None and scans.sequence is not None:
+            names = np.where(scans.device == "", scans.sequence, scans.device)
         device = np.zeros(len(rows), np.intp) if names is None else codes(names[rows])[1]
         order, (before, after) = (
             device.argsort(kind="stable"),
@@ -48,3 +50,15 @@ class Batch(NamedTuple):
         return cls(
             rows, rssi_dbm, device, before, after, (~np.isnan(rssi_dbm)).sum(axis=1), repeats
         )
+
+
+def _in_order(scans: Scans) -> Ints:
+    """The rows that heard anything. One out of its place in time could end a fault or make one."""
+    heard = scans.heard_any()
+    timed = heard & (scans.time_s is not None and np.isfinite(scans.time_s))
+    if 2 * timed.sum() < heard.sum():
+        return np.flatnonzero(heard)
+    if untimed := np.count_nonzero(heard != timed):
+        logging.getLogger("radiosim").info(f"Scans left out for having no time: {untimed:,}.")
+    rows = in_time_order(scans)
+    return rows[timed[rows]]

@@ -179,3 +179,19 @@ def test_a_survey_of_labels_alone_finds_an_outage(surveyed):
     assert [(row.ap, row.state) for row in radiosim.health(model, walks(OUTAGE)).faults] == [
         ("ap3", "silent")
     ]
+
+
+@pytest.mark.parametrize("missing", [0.1, 0.9])
+def test_scans_with_no_time_do_not_end_an_outage(model, missing):
+    trace = walks({"kind": "outage", "ap": "ap3", "start_s": 60})
+    lost = np.random.default_rng(0).random(len(trace)) < missing
+    report = radiosim.health(model, trace.replace(time_s=np.where(lost, np.nan, trace.time_s)))
+    (fault,) = report.faults
+    assert (fault.ap, fault.state, fault.until_scan) == ("ap3", "silent", None)
+    assert trace.time_s[fault.since_scan - 1] == pytest.approx(60, abs=3)
+
+
+def test_walks_stand_for_devices_that_have_no_name(model):
+    trace = walks({"kind": "stuck", "ap": "ap3", "start_s": 60})
+    unnamed = trace.replace(device=np.full(len(trace), "", object), sequence=trace.device)
+    assert [(f.ap, f.state) for f in radiosim.health(model, unnamed).faults] == [("ap3", "stuck")]
