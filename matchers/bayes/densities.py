@@ -1,8 +1,9 @@
 """How one reading is spread about the map, in two shapes.
 
-A position needs `bell`, `BLOCKED_PER_DB` and `unmapped_density`, by which a loud reading rules out
+`score` needs `bell`, `BLOCKED_PER_DB` and `unmapped_density`, by which a loud reading rules out
 places far from its access point. A verdict on an access point needs the heavier tails of `student`,
-`WILD_PER_DB` and `stray_density`, so that no single reading makes a fault.
+`WILD_PER_DB` and `stray_density`, so that no single reading makes a fault. A `Trail` takes the
+first shape with the second's outliers.
 """
 
 import math

@@ -86,10 +86,7 @@ def score(
         if assumed[PRESENT, ap] < 0.95:
             doubted[doubts] = ap
             doubts += 1
-    # The errors of many readings are far from independent.
-    temper = f32(
-        weighing.news * min(weighing.temper * math.sqrt(USUAL_READINGS / max(levels, 1.0)), 1.0)
-    )
+    temper = f32(weighing.news * tempered(weighing.temper, levels))
     small, large = f32(weighing.small_variance), f32(weighing.large_variance)
     peak = f32(PEAK_PER_SKEW * weighing.skew)
     above, below = f32(1 / (1 - weighing.skew)), f32(-1 / (1 + weighing.skew))
@@ -154,6 +151,12 @@ def score(
         best = max(best, fit[cell])
     for cell in range(len(fit)):
         fit[cell] = fast_exp(max(fit[cell] - best, f32(-NEGLIGIBLE)))
+
+
+@inline
+def tempered(temper: float, readings: float) -> float:
+    """What a scan's evidence counts for. The errors of many readings are far from independent."""
+    return min(temper * math.sqrt(USUAL_READINGS / max(readings, 1.0)), 1.0)
 
 
 @inline

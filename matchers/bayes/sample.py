@@ -1,6 +1,5 @@
 """One scan over a sample of cells, which can be weighed again with some readings left out."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from radiosim.common.kernels import inline
 from .arrays import Floats, Ints, f32, fast_exp, fast_kernel, fast_log
 from .densities import BLOCKED_PER_DB, STRAY, WILD_PER_DB, bell, student, unmapped_density
 from .grid import BLOCK
-from .likelihood import NEGLIGIBLE, USUAL_READINGS
+from .likelihood import NEGLIGIBLE, tempered
 from .radio_map import CHANCE, MEAN, SHARPNESS, RadioMap, Twins
 
 WIDER = 0.4  # cells are drawn by this power of the fit, to reach where fewer readings would point
@@ -116,7 +115,7 @@ def sample_of(located: Located, row: int) -> Sample:
                 whole[_FIRMNESS, k] += parts[i, _FIRMNESS, k]
         centre = whole[_PULL] / whole[_FIRMNESS]
     whole[_LOG] = located.logs[row]
-    temper = f32(min(located.temper * math.sqrt(USUAL_READINGS / max(weights.sum(), 1.0)), 1.0))
+    temper = f32(tempered(located.temper, weights.sum()))
     for ap in heard:
         dbm, weight, i = rssi_dbm[ap], weights[ap], row_of[ap]
         lost = f32(unmapped_density(dbm, located.radio.weak_dbm))

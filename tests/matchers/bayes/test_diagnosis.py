@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from radiosim_matchers.bayes import pooling, swaps
+from radiosim_matchers.bayes import evidence, pooling, spells, swaps, witnesses
 from radiosim_matchers.bayes.batch import Batch
 from radiosim_matchers.bayes.locator import Gain
 from radiosim_matchers.bayes.radio_map import CHANCE, MEAN, SHARPNESS
@@ -54,6 +54,40 @@ def test_a_late_change_is_believed_sooner_where_the_map_was_seen_to_be_right():
     nats, elsewhere = np.float32(np.repeat([-1, 1], 10)), apart(20)
     revisited = elsewhere._replace(place=np.arange(20) % 10)
     assert pooling.lasting(nats, elsewhere, 3.0)[0] < 0 < pooling.lasting(nats, revisited, 3.0)[0]
+
+
+def test_earlier_scans_vouch_for_a_place_as_far_as_later_ones_return_to_it():
+    place = np.array([0, 0, 0, 1, 1, 2, 0, 0, 1, 1, 1, 3])
+    nats = np.random.default_rng(0).normal(-1, 1, 12).astype("f4")
+    before, later = (np.bincount(part, minlength=4)[place[:6]] for part in (place[:6], place[6:]))
+    both = np.minimum(before, later)
+    share = both / before / (1 + pooling._NEARBY * np.maximum(both - 1, 0))
+    found = pooling._contrast(nats, apart(12)._replace(place=place), 6)
+    assert found == pytest.approx(-nats[:6] @ share, rel=1e-4)
+
+
+@pytest.mark.parametrize("readings", [1, 9])
+def test_chances_follow_how_much_a_scan_heard(readings):
+    chance, usable = np.linspace(0.05, 0.9, 12), np.arange(12) != 11
+    expected = np.float32([np.full(12, -60), np.full(12, 0.2), chance])
+    dbm = np.float32(np.where(np.arange(12) < readings, -88, NAN))
+    witnesses._suit_receiver(expected, dbm, usable, -90.0)
+    rate = (readings + 3) / (chance[usable].sum() + 3)
+    suited = rate * chance if rate < 1 else 1 - (1 - chance) ** rate
+    assert expected[CHANCE] == pytest.approx(suited, rel=1e-4)
+
+
+def test_each_state_is_weighed_against_health_reading_by_reading():
+    dbm = np.float32(np.repeat([-60, -70], 40) + np.random.default_rng(0).normal(0, 3, 80))
+    link = Link(0, 0.5, -90.0, np.arange(80), dbm, np.tile(np.float32([[-60], [0.3], [1]]), 80))
+    fits = np.empty((80, len(evidence.NAMES)))
+    for reading, row in zip(dbm.tolist(), fits, strict=True):
+        evidence.weigh_states(reading, reading + 60, False, -60.0, 0.3, 1.0, 0.5, -90.0, row)
+    nats = np.clip(np.log(fits / fits[:, :1]), -3, 3) - evidence.rarity(0.5)
+    state, beyond, start = max(spells._changes(link, apart(80), 0.0), key=lambda each: each[1])
+    assert (evidence.SHIFTS_DB[state - evidence.SHIFTED], start) == (-10, pytest.approx(40, abs=2))
+    slow = pooling.lasting(np.float32(nats[:, state]), apart(80), spells._SHIFTED)
+    assert (beyond, start) == pytest.approx(slow, rel=1e-4)
 
 
 def test_runs_need_more_evidence_for_each_change():

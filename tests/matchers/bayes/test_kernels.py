@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from radiosim_matchers.bayes import likelihood as lk
+from radiosim_matchers.bayes.arrays import fast_exp, fast_log
 from radiosim_matchers.bayes.chain import Trail
 from radiosim_matchers.bayes.densities import BLOCKED_PER_DB, STRAY, UNMAPPED, WILD_PER_DB
 from radiosim_matchers.bayes.echo import Echo
@@ -100,6 +101,13 @@ def test_some_belief_very_far_away_leaves_the_answer_with_the_rest(share):
     summarise(cells, belief, answer := np.zeros(ANSWER))
     assert answer[X] == pytest.approx(x[belief.cumsum().searchsorted(0.5)], abs=0.5)
     assert answer[RADIUS] == pytest.approx(4.5 if share < 0.1 else 4e6, rel=0.1)
+
+
+def test_the_fast_exp_and_log_are_as_close_as_they_claim():
+    powers = np.linspace(-80, 0, 4001, dtype="f4")
+    values = np.exp(powers)
+    assert [fast_exp(power) for power in powers] == pytest.approx(values, rel=2e-4, abs=0)
+    assert [fast_log(value) for value in values] == pytest.approx(powers, abs=1e-4)
 
 
 def test_the_energy_score_is_the_distance_to_the_truth_less_half_the_spread():
