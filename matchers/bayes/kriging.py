@@ -12,7 +12,7 @@ from .grid import BLOCK, halve
 from .places import Places
 
 _OWN_PLACES, _NEAR_PLACES, _TILE_CELLS = 192, 384, 2048
-_SHARE_NOISE = 5.0  # smooths the share heard more than the level, in the covariance's dB squared
+_SHARE_NOISE = 15.0  # smooths the share heard more than the level, in the covariance's dB squared
 
 
 class Tile(NamedTuple):

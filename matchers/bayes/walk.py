@@ -21,6 +21,7 @@ _USUAL_SURPRISE = 1.1  # up to this, a walk's errors are those that the radius w
 _NINE_IN_TEN = 1.4  # times the rms distance from a point holds that much of a rectangle
 _SETTLES_S = 20.0
 _GAIN_DRIFT = 0.005  # dB squared a second
+_ANY_GAIN, _GAIN_SETTLES_TURNS, _GAIN_PER_SURPRISE = 80.0, 3.0, 100.0  # the outer two in dB squared
 
 
 class Walk:
@@ -30,7 +31,7 @@ class Walk:
         self._speed_mps = speed_mps
         self._swarm = np.empty((TRAITS, 0), np.float32)
         self._hopper: Hopper | None = None
-        self._gain = Gain()
+        self._gain = Gain(0.0, _ANY_GAIN)
         self._answer = np.zeros(ANSWER)
         self._echo = Echo(aps)
         self._last_heard_dbm = np.zeros(aps, np.float32)
@@ -92,14 +93,21 @@ class Walk:
         gain = locator.conclude(
             belief, rssi_dbm, health.assumed, self._gain, health, self._answer, self._last_heard_dbm
         )
-        self._gain = Gain(
-            gain.mean_db, min(gain.variance + _GAIN_DRIFT * self._blind_s, Gain().variance)
-        )
+        self._gain = self._loosened(gain)
         self._echo.remember(rssi_dbm, locator.expected, health.assumed, gain.mean_db, self._blind_s)
         if grid:
             self._allow_for_the_map(locator)
         self._blind_s = self._unmoved_s = 0.0
         self._turn += 1
+
+    def _loosened(self, gain: Gain) -> Gain:
+        """A weak phone's first scans also fit some far-off place, which must not fix its gain."""
+        variance = max(
+            gain.variance + _GAIN_DRIFT * self._blind_s,
+            _ANY_GAIN * math.exp(-(self._turn + 1) / _GAIN_SETTLES_TURNS),
+            _GAIN_PER_SURPRISE * (self._echo.surprise - _USUAL_SURPRISE),
+        )
+        return Gain(gain.mean_db, min(variance, _ANY_GAIN))
 
     def _over_grid(
         self,

@@ -79,6 +79,14 @@ def test_another_phones_gain_costs_little(model, gain_db):
     assert mean_error_m(model, louder) < 1.15 * mean_error_m(model, trace)
 
 
+def test_a_phone_so_weak_that_it_loses_readings_is_still_followed():
+    koya = radiosim.load_floorplan("koya")
+    model, trace = radiosim.fit(survey(koya, 1)), walks(plan=koya, count=20, duration_s=100)
+    weak_dbm = np.where(trace.rssi_dbm > -82, trace.rssi_dbm - 18, NAN)
+    errors_m = error_m(model.locate(trace.replace(rssi_dbm=weak_dbm)), trace)
+    assert np.mean(errors_m < 10) > 0.9
+
+
 def test_a_track_recovers_when_the_device_is_carried_off(model):
     here, there = (
         walks(count=1, walk="standing", at=at, duration_s=30) for at in ([2, 4], [27, 4])
