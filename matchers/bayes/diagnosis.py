@@ -4,6 +4,7 @@ A fault corrupts the positions by which it and the others are judged. So the sca
 with the suspected faults undone, and everything is judged afresh.
 """
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,11 +39,15 @@ def diagnose(atlas: Atlas, tuning: Tuning, ap_ids: Sequence[str], scans: Scans) 
         testimony = testify(atlas, tuning, *_undo(undone, batch.rssi_dbm), gains)
         faults, seen = _judge(atlas, tuning, batch, testimony, benefit)
         gains = _gains(testimony.offset_db, batch.device)
+        outside = np.count_nonzero(~testimony.inside)
         del testimony  # it is several times the size of the scans
         changed = [ap for ap, *_ in {*map(_verdict, faults)} ^ {*map(_verdict, undone)}]
         if not benefit and shares[changed].sum() <= _SETTLED * shares.sum():
             break
         undone = _trusted(faults, undone, shares)
+    if outside:
+        note = f"Scans left out for fitting nowhere in the surveyed area: {outside:,}."
+        logging.getLogger("radiosim").info(note)
     spells: list[list[Row]] = [[] for _ in ap_ids]
     for fault in sorted(faults, key=lambda fault: fault.stop):
         spells[fault.ap].append(

@@ -7,6 +7,7 @@ import numpy as np
 from .arrays import Floats
 from .clock import Clock
 from .echo import Echo
+from .evidence import fading_dbm
 from .health import Health
 from .hopping import Hopper
 from .locator import Gain, Locator
@@ -31,7 +32,7 @@ class Walk:
         self._speed_mps = speed_mps
         self._swarm = np.empty((TRAITS, 0), np.float32)
         self._hopper: Hopper | None = None
-        self._gain = Gain(0.0, _ANY_GAIN)
+        self._gain = Gain()
         self._answer = np.zeros(ANSWER)
         self._echo = Echo(aps)
         self._last_heard_dbm = np.zeros(aps, np.float32)
@@ -72,6 +73,7 @@ class Walk:
             news, still = self._echo.news, self._echo.still
             jumped = 1 - math.exp(-_JUMP - min(self._blind_s / _LOST_AFTER_S, 3) ** 2)
         self._settled += (still - self._settled) * (1 - math.exp(-self._blind_s / _SETTLES_S))
+        self._loosen_gain(atlas.radio.weak_dbm)
         assumed = self._echo.without_repeats(rssi_dbm, health.assumed)
         fit = locator.score(rssi_dbm - self._echo.foreseen_db, assumed, self._gain, news)
         belief = atlas.prior * fit
@@ -90,24 +92,24 @@ class Walk:
                 self._blind_s,
             )
             belief[:grid] *= 1 - self._on_spots
-        gain = locator.conclude(
+        self._gain = gain = locator.conclude(
             belief, rssi_dbm, health.assumed, self._gain, health, self._answer, self._last_heard_dbm
         )
-        self._gain = self._loosened(gain)
         self._echo.remember(rssi_dbm, locator.expected, health.assumed, gain.mean_db, self._blind_s)
         if grid:
             self._allow_for_the_map(locator)
         self._blind_s = self._unmoved_s = 0.0
         self._turn += 1
 
-    def _loosened(self, gain: Gain) -> Gain:
-        """A weak phone's first scans also fit some far-off place, which must not fix its gain."""
-        variance = max(
-            gain.variance + _GAIN_DRIFT * self._blind_s,
-            _ANY_GAIN * math.exp(-(self._turn + 1) / _GAIN_SETTLES_TURNS),
-            _GAIN_PER_SURPRISE * (self._echo.surprise - _USUAL_SURPRISE),
-        )
-        return Gain(gain.mean_db, min(variance, _ANY_GAIN))
+    def _loosen_gain(self, weak_dbm: float) -> None:
+        mean_db, variance = self._gain
+        variance += _GAIN_DRIFT * self._blind_s
+        if weak_dbm <= fading_dbm(weak_dbm):
+            # A weak phone loses readings here, and what is left also fits some far-off place.
+            at_first = _ANY_GAIN * math.exp(-self._turn / _GAIN_SETTLES_TURNS)
+            misfit = _GAIN_PER_SURPRISE * (self._echo.surprise - _USUAL_SURPRISE)
+            variance = max(variance, at_first, misfit)
+        self._gain = Gain(mean_db, min(variance, _ANY_GAIN))
 
     def _over_grid(
         self,

@@ -9,9 +9,11 @@ import numpy as np
 
 from radiosim.common.errors import InputError
 from radiosim.common.files import PathLike, keep_inputs
-from radiosim.matching import Model, Step, load_model
+from radiosim.matching import Model, Step, in_time_order, load_model
 from radiosim.traces import Scans, Trace, match_aps, read_scans
 from radiosim.traces.quoting import printable
+
+_LONG_SILENCE = 10  # scans
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ class HealthReport:
         now = {row.ap: "recovered" if row.until_scan else row.state for row in self.rows}
         counts = Counter(now.values()) + Counter({"not in the survey": len(self.new)})
         totals = ", ".join(f"{number:,} {state}" for state, number in counts.most_common())
-        return "\n".join([*table, f"Access points after {self.scans:,} scans: {totals}."])
+        scans = f"{self.scans:,} scan{'s' * (self.scans != 1)}"
+        return "\n".join([*table, f"Access points after {scans}: {totals}."])
 
 
 def _when(time_s: float | None, scan: int | None) -> str:
@@ -98,6 +101,12 @@ def health(model: Model | PathLike, scans: Any, output: PathLike | None = None) 
     aligned, heard = model.admitted(scans)
     if not heard.any():
         raise InputError("no scan heard an access point of the survey, so none can be judged")
+    order = in_time_order(aligned)
+    if (empty := int(heard[order][::-1].argmax())) >= _LONG_SILENCE:
+        logging.getLogger("radiosim").warning(
+            f"The last {empty:,} scans, from scan {order[-empty] + 1:,}, heard no access point of "
+            "the survey: all are dead, or the devices have left. The states date from before that."
+        )
     rows = tuple(_timed(found, aligned) for found in model.matcher.health(aligned))
     report = HealthReport(rows, shared.new, len(scans))
     if output is not None:

@@ -195,3 +195,15 @@ def test_walks_stand_for_devices_that_have_no_name(model):
     trace = walks({"kind": "stuck", "ap": "ap3", "start_s": 60})
     unnamed = trace.replace(device=np.full(len(trace), "", object), sequence=trace.device)
     assert [(f.ap, f.state) for f in radiosim.health(model, unnamed).faults] == [("ap3", "stuck")]
+
+
+def test_scans_that_tell_nothing_are_not_passed_over_in_silence(model, caplog):
+    caplog.set_level("INFO")
+    trace = walks()
+    radiosim.health(model, trace)
+    assert "heard no access point" not in caplog.text
+    rssi_dbm = np.where(trace.time_s[:, None] < 100, trace.rssi_dbm, np.nan)
+    rssi_dbm[0] = [-10, -99] * 4
+    radiosim.health(model, trace.replace(rssi_dbm=rssi_dbm))
+    assert f"The last {(trace.time_s >= 100).sum()} scans" in caplog.text
+    assert "fitting nowhere in the surveyed area: 1." in caplog.text
