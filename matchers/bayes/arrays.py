@@ -36,3 +36,16 @@ def fast_exp(value: float) -> float:
     rest = doublings - f32(whole)
     series = f32(1) + rest * (f32(0.695502) + rest * (f32(0.22627) + rest * f32(0.078024)))
     return np.int32(whole << 23).view(np.float32) * series
+
+
+@fast_kernel
+def draw_evenly(prior: Floats, fit: Floats, cells: Ints) -> None:
+    """Fill `cells` with a systematic sample, in order, by the weights `prior` times `fit`."""
+    total = passed = 0.0
+    for cell in range(len(fit)):
+        total += prior[cell] * fit[cell]
+    taken = 0
+    for cell in range(len(fit)):
+        passed += prior[cell] * fit[cell]
+        while passed * len(cells) > (taken + 0.5) * total:
+            cells[taken], taken = cell, taken + 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from radiosim.common.kernels import inline
 
-from .arrays import Floats, Ints, f32, fast_exp, fast_kernel, fast_log
+from .arrays import Floats, Ints, draw_evenly, f32, fast_exp, fast_kernel, fast_log
 from .densities import BLOCKED_PER_DB, STRAY, WILD_PER_DB, bell, student, unmapped_density
 from .grid import BLOCK
 from .likelihood import NEGLIGIBLE, tempered
@@ -62,15 +62,9 @@ def blurred(sharpness: float, variance: float) -> float:
 @fast_kernel
 def draw(prior: Floats, fit: Floats, cells: Ints, logs: Floats) -> None:
     """Fill `cells`, and the `logs` of the weights that undo the power `WIDER` in the `fit`."""
-    total = passed = 0.0
-    for cell in range(len(fit)):
-        total += prior[cell] * fit[cell]
-    taken = 0
-    for cell in range(len(fit)):
-        passed += prior[cell] * fit[cell]
-        while passed * len(cells) > (taken + 0.5) * total:
-            cells[taken], logs[taken] = cell, (1 / WIDER - 1) * fast_log(fit[cell])
-            taken += 1
+    draw_evenly(prior, fit, cells)
+    for k, cell in enumerate(cells):
+        logs[k] = (1 / WIDER - 1) * fast_log(fit[cell])
 
 
 @fast_kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, fast_kernel
+from .arrays import Floats, draw_evenly, fast_kernel
 from .atlas import Atlas
 from .charting import Workings
 from .health import all_healthy
@@ -106,15 +106,9 @@ def energy_score(cells: Cells, prior: Floats, fit: Floats, x: float, y: float) -
 
     Unlike the error of its median, this is smooth, and is least only where the belief is honest.
     """
-    total = 0.0
-    for cell in range(len(fit)):
-        total += prior[cell] * fit[cell]
-    xs, ys, drawn, passed = np.zeros(_DRAWS), np.zeros(_DRAWS), 0, 0.0
-    for cell in range(len(fit)):
-        passed += prior[cell] * fit[cell] * (_DRAWS / total)
-        while drawn + 0.5 < passed:
-            xs[drawn], ys[drawn], drawn = cells.x[cell], cells.y[cell], drawn + 1
-    score = 0.0
+    drawn, score = np.zeros(_DRAWS, np.int32), 0.0
+    draw_evenly(prior, fit, drawn)
+    xs, ys = cells.x[drawn], cells.y[drawn]
     for i in range(_DRAWS):
         score += math.sqrt((xs[i] - x) ** 2 + (ys[i] - y) ** 2)
         for j in range(i):
