@@ -61,7 +61,7 @@ def advance(swarm: Floats, links: Ints, ease: Floats, motion: Motion, key: int) 
         _cross_cells(swarm, moves_m, links, motion.spacing_m, start, weights)
         _climb(swarm, links, 2 * motion.climbs_per_s * stride_s, start)
     for i in range(count):
-        at_ease = f32(0.45) + f32(0.55) * ease[np.uint32(swarm[CELL, i])]
+        at_ease = f32(0.2) + f32(0.8) * ease[np.uint32(swarm[CELL, i])]
         weights[i] = weights[i] * at_ease + f32(1e-12)
     if not sensed:
         _even_out_paces(swarm[PACE], motion.speed_mps, weights)
