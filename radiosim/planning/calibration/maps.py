@@ -15,7 +15,7 @@ from radiosim.planning.calibration.kriging import Spread
 from radiosim.planning.calibration.sites import apart_by_floor, pooled
 from radiosim.radio import Channel
 from radiosim.site import Floorplan, Storey
-from radiosim.site.residual import FloorMap
+from radiosim.site.residual import FloorMap, numbers
 
 _MOST_POINTS = 1_200  # on one floor
 _MOST_VALUES = 400_000  # over all floors
@@ -65,13 +65,15 @@ def residual_maps(fit: Fit, storeys: list[Storey]) -> list[dict[str, Any]]:
 def rough_db(fit: Fit, fitted: Floorplan) -> float:
     """What `fitted` lacks, for neighbouring sites to differ as much as they were measured to."""
     sites, levels = fit.sites, fit.levels
-    other = KDTree(sites.xyz).query(sites.xyz, 2)[1][:, 1]
+    apart_m, other = (each[:, 1] for each in KDTree(sites.xyz).query(sites.xyz, 2))
     aps = {ap.id: ap for ap in fitted.access_points}
     own = [aps[ap.id] for ap in fit.plan.access_points]
     simulated = np.zeros(levels.dbm.shape)
     seeds = range(min(1 + _ROUGH_LINKS // simulated.size, 16))
-    maps = tuple(map(_without_gaps, fitted.spec.residual))
     for seed in seeds:
+        # A map is rougher at the sites that it was made from than between them, where people go.
+        shift_m = np.random.default_rng(seed).uniform(-0.5, 0.5, 2) * np.median(apart_m)
+        maps = tuple(_shifted(_without_gaps(each), shift_m) for each in fitted.spec.residual)
         radio = fitted.radio.model_copy(update={"seed": seed})
         spec = fitted.spec.model_copy(update={"radio": radio, "residual": maps})
         dbm = Channel(replace(fitted, spec=spec), own).level_dbm(sites.xy, sites.floor)
@@ -86,6 +88,11 @@ def rough_db(fit: Fit, fitted: Floorplan) -> float:
         return 0.0
     trust = mean**2 / (mean**2 + lack.var() / len(lack))
     return round(min(float(np.sqrt(trust * mean)), 30), 2)
+
+
+def _shifted(mapped: FloorMap, shift_m: _Floats) -> FloorMap:
+    x_m, y_m = np.array([numbers(mapped.x_m), numbers(mapped.y_m)]) + shift_m[:, None]
+    return mapped.model_copy(update={"x_m": _row(x_m, 2), "y_m": _row(y_m, 2)})
 
 
 def _without_gaps(mapped: FloorMap) -> FloorMap:
