@@ -18,6 +18,7 @@ from .summary import ANSWER, RADIUS, SHARE, X, Y, summarise
 _LOST_AFTER_S = 80.0  # the time scale on which a device that says nothing could be anywhere
 _COASTS_S = 6.0  # through scans with no news; after that the last answer stands
 _JUMP = 0.008  # the chance at each scan of being somewhere else altogether, so that it recovers
+_SWERVE = 0.04  # a further such chance on the grid, where a walk may move as no particle does
 _USUAL_SURPRISE = 1.1  # up to this, a walk's errors are those that the radius was tuned on
 _NINE_IN_TEN = 1.4  # times the rms distance from a point holds that much of a rectangle
 _SETTLES_S = 20.0
@@ -78,7 +79,9 @@ class Walk:
         fit = locator.score(rssi_dbm - self._echo.foreseen_db, assumed, self._gain, news)
         belief = atlas.prior * fit
         if grid:
-            self._over_grid(locator, belief[:grid], fit, jumped, step, still)
+            self._over_grid(
+                locator, belief[:grid], fit, jumped + _SWERVE * (1 - jumped), step, still
+            )
         if atlas.moves:
             self._hopper = self._hopper or Hopper(atlas)
             self._hopper.follow(
