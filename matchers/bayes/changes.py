@@ -68,8 +68,7 @@ class Changes:
         slots = atlas.radio.slots[cell // BLOCK]
         self._levels = atlas.radio.values[slots, :, cell[:, None] % BLOCK].transpose(1, 2, 0).copy()
         count = len(_catalogue(len(self._levels)).way)
-        self._odds = np.r_[0, np.full(count - 1, -_AT_FIRST)]
-        self._chances = np.exp(self._odds) / np.exp(self._odds).sum()
+        self._believe(np.r_[0, np.full(count - 1, -_AT_FIRST)])
         self._beliefs = np.full((count, len(cell)), 1 / len(cell), np.float32)
 
     def step(
@@ -88,10 +87,13 @@ class Changes:
         likelier = math.log(self._chances @ anywhere / anywhere[0])
         odds = self._odds + _EVIDENCE * np.log(foreseen)
         odds[0] += _MARGIN
+        self._believe(odds)
+        return likelier
+
+    def _believe(self, odds: Floats) -> None:
         self._odds = np.maximum(odds - odds.max(), -_LATER)
         self._chances = np.exp(self._odds)
         self._chances /= self._chances.sum()
-        return likelier
 
     def blend(self, unchanged: Floats) -> Floats:
         """The belief over spots, given what it would be if nothing had changed."""

@@ -46,7 +46,8 @@ class Patches(NamedTuple):
             (rough * apart.blocks).sum() / trial.grain_m,
         ]
         xy = self.at[..., :2]
-        sides = np.sign(differences(grain(xy), grain(xy)))
+        along = grain(xy)
+        sides = np.sign(differences(along, along))
         by_grain = grain.gradient(xy, (sides * rough).sum(axis=-1) * (-2 / trial.grain_m))
         misfit = ((solved * self.excess_db).sum() + np.linalg.slogdet(matrix)[1].sum()) / 2
         return misfit, np.append(gradient, by_grain)

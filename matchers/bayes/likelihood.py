@@ -90,6 +90,7 @@ def score(
     small, large = f32(weighing.small_variance), f32(weighing.large_variance)
     peak = f32(PEAK_PER_SKEW * weighing.skew)
     above, below = f32(1 / (1 - weighing.skew)), f32(-1 / (1 + weighing.skew))
+    for_count, for_sure = f32(weighing.heard * FOR_COUNT * count), f32(weighing.heard * FOR_SURE)
     work = np.empty((4, BLOCK), np.float32)
     pull, firmness, offset, total = work[0], work[1], work[2], work[3]
     values, best = radio.values, f32(-1e30)
@@ -116,7 +117,7 @@ def score(
             slot, weight, lost = radio.slots[block, ap], weights[0, ap], stray[ap]
             dbm = f32(rssi_dbm[ap] - assumed[SHIFT, ap] - weighing.offset_db)
             for_hearing = f32(weighing.heard * weights[1, ap] - weight)
-            for_sure = f32(weighing.heard * FOR_SURE * heard_weight[ap] * assumed[PRESENT, ap])
+            not_missed = f32(weighing.heard * FOR_SURE * heard_weight[ap] * assumed[PRESENT, ap])
             if slot == 0:
                 continue
             for cell in range(BLOCK):
@@ -127,7 +128,7 @@ def score(
                 total[cell] += (
                     weight * fast_log(chance * density + lost)
                     + for_hearing * fast_log(chance + f32(UNMAPPED))
-                    + for_sure * chance * chance * chance
+                    + not_missed * chance * chance * chance
                 )
         expected, due = pull, firmness
         for cell in range(BLOCK):
@@ -139,10 +140,6 @@ def score(
                 chance = values[slot, CHANCE, cell]
                 expected[cell] -= gone * chance
                 due[cell] -= gone * chance * chance * chance
-        for_count, for_sure = (
-            f32(weighing.heard * FOR_COUNT * count),
-            f32(weighing.heard * FOR_SURE),
-        )
         part = fit[block * BLOCK : (block + 1) * BLOCK]
         for cell in range(BLOCK):
             missing = for_count * fast_log(f32(STEADINESS) + expected[cell]) + for_sure * due[cell]

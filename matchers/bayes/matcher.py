@@ -1,7 +1,7 @@
 """`Bayes`: the plugin."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -74,12 +74,7 @@ class Bayes(TrackingMatcher):
             raise ValueError("its tuning is inconsistent")
 
     def locate(self, scans: Scans) -> Estimates:
-        if not self.pool:
-            return super().locate(scans)
-        answers = np.zeros((len(scans), ANSWER))
-        for row, answer in self._together(scans, self._fresh_health(_POOLED)):
-            answers[row] = answer
-        return self._estimates(answers)
+        return self._locate_pooled(scans) if self.pool else super().locate(scans)
 
     def locate_independent(self, scans: Scans) -> Estimates:
         answers, rssi_dbm = np.zeros((len(scans), ANSWER)), np.ascontiguousarray(scans.rssi_dbm)
@@ -124,9 +119,10 @@ class Bayes(TrackingMatcher):
     def _fresh_health(self, doubt: Doubt) -> Health:
         return Health(self.atlas.surveyed_share, self.atlas.radio.weak_dbm, doubt)
 
-    def _together(self, scans: Scans, health: Health) -> Iterator[tuple[int, Floats]]:
-        """Each row and its answer, in time order, with one `health` for all devices."""
-        locator, answer = Locator(self.atlas, self.tuning), np.zeros(ANSWER)
+    def _locate_pooled(self, scans: Scans) -> Estimates:
+        """In time order, with one belief about the access points for all devices."""
+        locator, answers = Locator(self.atlas, self.tuning), np.zeros((len(scans), ANSWER))
+        health = self._fresh_health(_POOLED)
         walk_of, left = np.full(len(scans), -1), []
         for number, rows in enumerate(scans.walks()):
             walk_of[rows] = number
@@ -136,12 +132,12 @@ class Bayes(TrackingMatcher):
             number = walk_of[row]
             if number >= 0 and number not in walks:
                 walks[number] = Walk(len(self.ap_ids), self.speed_mps)
-            _locate(locator, walks.get(number), health, scans, row, answer)
+            _locate(locator, walks.get(number), health, scans, row, answers[row])
             if number >= 0:
                 left[number] -= 1
                 if not left[number]:
                     del walks[number]
-            yield row, answer
+        return self._estimates(answers)
 
     def _estimates(self, answers: Floats) -> Estimates:
         atlas, storey = self.atlas, answers[:, STOREY].astype(np.intp)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from radiosim.common.arrays import run_offsets
 from radiosim.traces import Trace
 
 Codes = NDArray[np.intp]
@@ -28,7 +29,7 @@ def position_in_group(groups: Codes) -> tuple[Codes, Codes]:
     sizes = np.bincount(groups)
     order = np.argsort(groups, kind="stable")
     position = np.empty(len(groups), np.intp)
-    position[order] = np.arange(len(groups)) - (np.cumsum(sizes) - sizes)[groups[order]]
+    position[order] = run_offsets(sizes)
     return position, sizes[groups]
 
 

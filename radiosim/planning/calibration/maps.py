@@ -70,10 +70,11 @@ def rough_db(fit: Fit, fitted: Floorplan) -> float:
     own = [aps[ap.id] for ap in fit.plan.access_points]
     simulated = np.zeros(levels.dbm.shape)
     seeds = range(min(1 + _ROUGH_LINKS // simulated.size, 16))
+    gapless = [_without_gaps(each) for each in fitted.spec.residual]
     for seed in seeds:
         # A map is rougher at the sites that it was made from than between them, where people go.
         shift_m = np.random.default_rng(seed).uniform(-0.5, 0.5, 2) * np.median(apart_m)
-        maps = tuple(_shifted(_without_gaps(each), shift_m) for each in fitted.spec.residual)
+        maps = tuple(_shifted(each, shift_m) for each in gapless)
         radio = fitted.radio.model_copy(update={"seed": seed})
         spec = fitted.spec.model_copy(update={"radio": radio, "residual": maps})
         dbm = Channel(replace(fitted, spec=spec), own).level_dbm(sites.xy, sites.floor)
